@@ -1,0 +1,46 @@
+"""Our tools as other frameworks' tools."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any
+
+from playground.authoring.context import ToolContext
+from playground.authoring.errors import ToolInputValidationError
+
+if TYPE_CHECKING:
+    from playground.authoring.tools import Tool
+
+
+def to_langchain(tool: Tool[..., Any]) -> Any:
+    from langchain_core.tools import StructuredTool
+
+    def run(**arguments: Any) -> Any:
+        return tool.execute(arguments)
+
+    async def run_async(**arguments: Any) -> Any:
+        return await tool.aexecute(arguments)
+
+    return StructuredTool(
+        name=tool.name,
+        description=tool.description,
+        args_schema=copy.deepcopy(tool.schema),
+        func=run,
+        coroutine=run_async,
+    )
+
+
+def to_pydantic_ai(tool: Tool[..., Any]) -> Any:
+    import pydantic_ai
+
+    async def run(agent_context: Any, /, **arguments: Any) -> Any:
+        try:
+            values = tool.validate(arguments)
+        except ToolInputValidationError as error:
+            raise pydantic_ai.ModelRetry(str(error)) from error
+        if tool.needs_approval(values) and not agent_context.tool_call_approved:
+            raise pydantic_ai.ApprovalRequired
+        context = ToolContext(call_id=agent_context.tool_call_id or "", turn=agent_context.run_step)
+        return await tool.aexecute(arguments, context)
+
+    return pydantic_ai.Tool.from_schema(run, tool.name, tool.description, copy.deepcopy(tool.schema), takes_ctx=True)

@@ -1,0 +1,72 @@
+"""Annotations as real types, resolved one at a time so that a bad one spoils no other."""
+
+from __future__ import annotations
+
+import ast
+import collections.abc
+import contextlib
+import inspect
+import linecache
+import types
+import typing
+from typing import Annotated, Any, Union, get_args, get_origin
+
+from playground.authoring.errors import ToolDefinitionError
+
+
+def resolve(annotation: Any, function: Any, parameter: str) -> Any:
+    if annotation is inspect.Parameter.empty:
+        return Any
+    scope = getattr(function, "__globals__", {})
+    holder = types.SimpleNamespace(__annotations__={"it": annotation})
+    extra: dict[str, Any] = {}
+    while True:
+        try:
+            return typing.get_type_hints(holder, scope, extra, include_extras=True)["it"]
+        except NameError as error:
+            missing = error.name or ""
+            if missing not in extra and _import_for_type_checkers(missing, scope, extra):
+                continue
+            remedy = f"Import or define {missing} at the top level of the file"
+            cause: Exception = error
+        except Exception as error:
+            remedy, cause = "Use a type there, and put descriptions in the docstring", error
+        raise ToolDefinitionError(
+            f"The annotation {annotation!r} of parameter {parameter!r} cannot be resolved: {cause}. {remedy}."
+        ) from cause
+
+
+def _import_for_type_checkers(name: str, scope: dict[str, Any], into: dict[str, Any]) -> bool:
+    """Run the import of `name` that the file keeps under `if TYPE_CHECKING`."""
+    for node in ast.walk(ast.parse("".join(linecache.getlines(scope.get("__file__") or "")))):
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            node.names = [alias for alias in node.names if (alias.asname or alias.name.split(".")[0]) == name]
+            if node.names:
+                with contextlib.suppress(ImportError):
+                    exec(compile(ast.Module([node], []), "<annotations>", "exec"), dict(scope), into)
+    return name in into
+
+
+def split_annotated(hint: Any) -> tuple[Any, list[Any]]:
+    if get_origin(hint) is Annotated:
+        base, *metadata = get_args(hint)
+        return base, metadata
+    return hint, []
+
+
+def alternatives(hint: Any) -> list[Any]:
+    """The members of a union, or the type itself."""
+    hint, _ = split_annotated(hint)
+    if get_origin(hint) in (Union, types.UnionType):
+        return [each for member in get_args(hint) for each in alternatives(member)]
+    return [hint]
+
+
+def eager(hint: Any) -> Any:
+    """A list in place of an iterable, which Pydantic would check only while the tool reads it."""
+    origin = get_origin(hint) or hint
+    if origin in (collections.abc.Iterable, collections.abc.Collection):
+        return types.GenericAlias(list, get_args(hint) or (Any,))
+    if origin in (Union, types.UnionType):
+        return Union[tuple(map(eager, get_args(hint)))]  # noqa: UP007
+    return hint

@@ -1,0 +1,101 @@
+"""Records of tool runs and of the steps inside them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.authoring.secrets import Secrets, values_of
+from playground.authoring.values import to_json
+
+
+@dataclass
+class Run:
+    """One run of a tool, or one `span`. Times are seconds since the epoch; masked values are replaced."""
+
+    name: str
+    kind: str
+    start: float
+    end: float | None = None
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
+    parent: str | None = None
+
+    @property
+    def duration(self) -> float | None:
+        """In seconds; None while it runs."""
+        return None if self.end is None else self.end - self.start
+
+
+@dataclass
+class Recorder:
+    runs: list[Run] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
+
+
+recorders: ContextVar[tuple[Recorder, ...]] = ContextVar("recorders", default=())
+current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[Recorder]:
+    recorder = Recorder()
+    token = recorders.set((*recorders.get(), recorder))
+    try:
+        yield recorder
+    finally:
+        recorders.reset(token)
+
+
+@contextlib.contextmanager
+def record_runs() -> Iterator[list[Run]]:
+    """Collect every tool run and span that starts inside the block, in order."""
+    with recording() as recorder:
+        yield recorder.runs
+
+
+def span(name: str, **attributes: Any) -> contextlib.AbstractContextManager[Run]:
+    """Mark a step inside a tool. It appears under the call in the trace."""
+    return observed(name, "span", attributes or None)
+
+
+@contextlib.contextmanager
+def observed(name: str, kind: str, given: Any, mask: Collection[str] = (), trace: bool = True) -> Iterator[Run]:
+    """Record the block as a run. The block sets `output`; it is masked on the way out."""
+    parent = current_run.get()
+    run = Run(name, kind, time.time(), parent=parent.id if parent else None)
+    listening = recorders.get()
+    if not listening:
+        yield run
+        return
+    fields = {each.lower() for each in mask}
+    run.input = _snapshot(given)
+    for recorder in listening:
+        recorder.runs.append(run)
+        recorder.secrets.update(values_of(run.input, fields))
+    token = current_run.set(run)
+    try:
+        yield run
+    except BaseException as error:
+        run.error = f"{type(error).__name__}: {error}" if trace else type(error).__name__
+        raise
+    finally:
+        run.end = time.time()
+        current_run.reset(token)
+        output = _snapshot(run.output)
+        for recorder in listening:
+            recorder.secrets.update(values_of(output, fields))
+        secrets = Secrets(listening[0].secrets)
+        run.input, run.output = secrets.scrub([run.input, output], fields) if trace else (None, None)
+        run.error = secrets.scrub(run.error)
+
+
+def _snapshot(value: Any) -> Any:
+    return to_json(value, reveal_secrets=True, consume=False)

@@ -1,0 +1,88 @@
+"""Finding masked values in JSON data and taking them out."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+MASK = "[masked]"
+
+# A secret shorter than this is replaced only where it stands alone: "12" must not eat into "3128".
+_SHORT = 4
+
+
+def values_of(data: Any, fields: Collection[str], inside: bool = False) -> Iterator[str]:
+    """The text of each value under a key in `fields` (given in lower case), at any depth."""
+    if isinstance(data, dict):
+        for key, item in data.items():
+            yield from values_of(item, fields, inside or key.lower() in fields)
+    elif isinstance(data, list):
+        for item in data:
+            yield from values_of(item, fields, inside)
+    elif inside and data is not None and not isinstance(data, bool) and data not in ("", MASK):
+        yield str(data)
+
+
+class Secrets:
+    """Known secret values, each in the spellings that printing, JSON and URLs give it."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._spellings: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
+        self.add(values)
+
+    def __bool__(self) -> bool:
+        return bool(self._spellings)
+
+    def add(self, values: Iterable[str]) -> None:
+        for value in values:
+            if value in self._spellings:
+                continue
+            raw = value.encode("utf-8", "backslashreplace")
+            escaped = {
+                json.dumps(value)[1:-1],
+                json.dumps(value, ensure_ascii=False)[1:-1],
+                repr(value)[1:-1],
+            }
+            twice = {json.dumps(each, ensure_ascii=False)[1:-1] for each in escaped}
+            self._spellings |= {
+                value,
+                value.strip(),
+                repr(raw)[2:-1],
+                quote(raw),
+                quote_plus(raw),
+                *escaped,
+                *twice,
+            }
+            self._spellings.discard("")
+            self._pattern = None
+
+    def scrub_text(self, text: str) -> str:
+        if len(self._spellings) < 50 and not any(spelling in text for spelling in self._spellings):
+            return text
+        if self._pattern is None:
+            self._pattern = re.compile(
+                "|".join(
+                    re.escape(each) if len(each) >= _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
+                    for each in sorted({MASK, *self._spellings}, key=len, reverse=True)
+                )
+            )
+        return self._pattern.sub(MASK, text)
+
+    def scrub(self, data: Any, fields: Collection[str] = ()) -> Any:
+        """A copy with every known secret, and every value under a key in `fields`, replaced."""
+        if isinstance(data, str):
+            return self.scrub_text(data)
+        if isinstance(data, dict):
+            return {
+                self.scrub_text(key): MASK if item is not None and key.lower() in fields else self.scrub(item, fields)
+                for key, item in data.items()
+            }
+        if isinstance(data, list):
+            return [self.scrub(item, fields) for item in data]
+        if isinstance(data, (int, float)) and not isinstance(data, bool) and str(data) in self._spellings:
+            return MASK
+        return data

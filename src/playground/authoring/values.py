@@ -1,0 +1,141 @@
+"""Any Python value as strict JSON data, within a size."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import math
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+from typing import Any
+
+MAX_DEPTH = 150
+
+
+class TooLarge(Exception):
+    """The value would take more JSON than was allowed."""
+
+
+def to_json(value: object, *, limit: float = math.inf, reveal_secrets: bool = False, consume: bool = True) -> Any:
+    """Convert a value. With `consume` off, iterators are named and left for their owner to read."""
+    return Converter(limit, reveal_secrets, consume).convert(value)
+
+
+class Converter:
+    """Converts values while counting the size of their JSON, so that an endless one ends."""
+
+    def __init__(self, limit: float, reveal_secrets: bool = False, consume: bool = True) -> None:
+        self._room = limit
+        self._consume = consume
+        self._reveal_secrets = reveal_secrets
+        self._ancestors: set[int] = set()
+
+    def convert(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is str:
+            self._spend(len(value) + 3)
+            return value if value.isascii() else value.encode("utf-8", "backslashreplace").decode()
+        if kind is int and value.bit_length() < 14_000:  # Python refuses to print longer ones in decimal
+            self._spend(value.bit_length() * 0.3 + 2)
+            return value
+        if value is None or kind is bool or (kind is float and math.isfinite(value)):
+            self._spend(5)
+            return value
+        if id(value) in self._ancestors:
+            return f"<circular reference to a {kind.__name__}>"
+        if len(self._ancestors) >= MAX_DEPTH:
+            return f"<nested more than {MAX_DEPTH} levels>"
+        self._ancestors.add(id(value))
+        try:
+            return self._compound(value)
+        finally:
+            self._ancestors.discard(id(value))
+
+    def _spend(self, size: float) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise TooLarge
+
+    def _compound(self, value: Any) -> Any:
+        self._spend(2)
+        if isinstance(value, Mapping):
+            return self._object(value.items())
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return self._object(zip(value._fields, value, strict=True))
+        if isinstance(value, Iterator) and not self._consume:
+            return f"<{type(value).__name__}>"
+        if isinstance(value, (list, tuple, range, deque, Iterator, ValuesView)):
+            return [self.convert(item) for item in value]
+        if isinstance(value, Set):
+            return sorted(map(self.convert, value), key=_set_order)
+        return self.convert(self._simpler(value))
+
+    def _object(self, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for key, item in pairs:
+            name = str(self.convert(key))
+            while name in result:  # 1 and "1" are two keys in Python and would be one in JSON
+                name += "'"
+            result[name] = self.convert(item)
+        return result
+
+    def _simpler(self, value: Any) -> Any:
+        """One step nearer to JSON."""
+        if isinstance(value, enum.Enum):
+            return value.value
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else _NON_FINITE.get(value, "NaN")
+        if isinstance(value, int):
+            return hex(value) if type(value) is int else int(value)
+        if isinstance(value, str):
+            return str.__str__(value)
+        if isinstance(value, (bytes, bytearray, memoryview)):
+            if len(value) > self._room:
+                raise TooLarge
+            return bytes(value).decode("utf-8", "backslashreplace")
+        if isinstance(value, type):
+            return repr(value)
+        kind = type(value)
+        if hasattr(kind, "get_secret_value"):
+            return value.get_secret_value() if self._reveal_secrets else str(value)
+        if dataclasses.is_dataclass(value):
+            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        if hasattr(kind, "model_dump"):
+            return self._model(value)
+        if hasattr(kind, "tolist"):  # NumPy arrays and scalars
+            return value.tolist()
+        if kind.__module__.startswith("pandas") and hasattr(kind, "columns"):
+            return value.to_dict("records")
+        if kind.__module__ == "sqlite3" and hasattr(kind, "keys"):
+            return dict(value)
+        return _scalar(value)
+
+    def _model(self, model: Any) -> Any:
+        if self._reveal_secrets:
+            return model.model_dump(by_alias=True, warnings=False)
+        try:
+            return model.model_dump(mode="json", warnings=False)
+        except ValueError:  # a field that Pydantic cannot write, such as binary data
+            return dict(model)
+
+
+_NON_FINITE = {math.inf: "Infinity", -math.inf: "-Infinity"}
+
+
+def _set_order(item: Any) -> tuple[float, str]:
+    return (item if isinstance(item, (int, float)) else math.inf, str(item))
+
+
+def _scalar(value: Any) -> Any:
+    kind: Any = type(value)
+    if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
+        import pydantic  # noqa: F401 (in a bare environment this is what brings in pydantic_core)
+        from pydantic_core import to_jsonable_python
+
+        return to_jsonable_python(value, fallback=repr)
+    if kind.__str__ is not object.__str__ or kind.__repr__ is not object.__repr__:
+        return str(value)
+    # The default repr holds an address, which tells nothing and changes on every run.
+    public = {name: item for name, item in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    return public or f"<{kind.__name__} object>"

@@ -1,0 +1,83 @@
+"""Every call that works only on Linux and macOS."""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import fcntl
+import os
+import signal
+from collections.abc import Callable, Iterator
+
+INTERRUPT = signal.SIGUSR1
+DUMP_STACK = signal.SIGUSR2
+
+
+def die_with_host(lifeline: int) -> None:
+    """Kill this process group as soon as the host's end of `lifeline` closes.
+
+    A shell does the watching because a thread cannot: code that holds the GIL would starve it.
+    """
+    os.posix_spawn(
+        "/bin/sh",
+        ["sh", "-c", "read line; kill -KILL 0"],
+        {},
+        file_actions=[
+            (os.POSIX_SPAWN_DUP2, lifeline, 0),
+            (os.POSIX_SPAWN_CLOSE, 1),
+            (os.POSIX_SPAWN_CLOSE, 2),
+        ],
+    )
+    os.close(lifeline)
+
+
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exited with status {code}"
+    return f"was ended by signal {-code} ({signal.strsignal(-code)})"
+
+
+def dump_stack_on_faults() -> None:
+    """Write the Python stack to standard error on a fatal signal, and when the host asks for it."""
+    faulthandler.enable(2)
+    faulthandler.register(DUMP_STACK, 2)
+
+
+@contextlib.contextmanager
+def alarm(seconds: float, ring: Callable[[], None]) -> Iterator[None]:
+    """Call `ring` on the main thread if the block lasts longer than `seconds`."""
+    signal.signal(signal.SIGALRM, lambda number, frame: ring())
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+@contextlib.contextmanager
+def alarm_paused() -> Iterator[None]:
+    remaining, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, remaining)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Take the file for this process until it is closed. False if another process has it."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def discard_typed_input(descriptor: int) -> None:
+    import termios
+
+    termios.tcflush(descriptor, termios.TCIFLUSH)

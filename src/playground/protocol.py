@@ -1,0 +1,49 @@
+"""What travels between the host and its children: JSON objects, each after its length."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import struct
+import threading
+from typing import Any
+
+Message = dict[str, Any]
+
+HEADER = struct.Struct("!Q")
+
+# On a child's output pipes, text between two marks names the call that the following output belongs to.
+OWNER_MARK = b"\x00\xffowner\xff\x00"
+
+_dumps = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def encode(message: Message) -> bytes:
+    body = _dumps(message).encode("ascii")
+    return HEADER.pack(len(body)) + body
+
+
+class Channel:
+    """A child's blocking end of the connection. Any thread may send; one thread receives."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_inheritable(descriptor, False)
+        self._socket = socket.socket(fileno=descriptor)
+        self._socket.setblocking(True)
+        self._reader = self._socket.makefile("rb")
+        self._sending = threading.Lock()
+
+    def send(self, message: Message) -> None:
+        frame = encode(message)
+        with self._sending:
+            self._socket.sendall(frame)
+
+    def receive(self) -> Message | None:
+        """The next message, or None once the host has hung up."""
+        try:
+            (size,) = HEADER.unpack(self._reader.read(HEADER.size))
+            message: Message = json.loads(self._reader.read(size))
+        except (OSError, struct.error):
+            return None
+        return message

@@ -1,0 +1,189 @@
+"""Settings. Flags beat the environment, which beats `playground.toml`, which beats the defaults."""
+
+from __future__ import annotations
+
+import dataclasses
+import io
+import json
+import os
+import types
+import typing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NoReturn
+
+SETTINGS_FILE = Path("playground.toml")
+ENV_FILE = Path(".env")
+
+
+class UsageError(Exception):
+    """Wrong usage or settings. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An approval rule: a pattern for the tool's name and, optionally, for argument values."""
+
+    action: Literal["allow", "ask", "deny"]
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        tests = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
+        return f"{self.action} {self.tool}" + (f"({tests})" if tests else "")
+
+
+@dataclass
+class Settings:
+    tools: list[str] = field(default_factory=lambda: ["tools"])
+    python: str | None = None
+    mcp: list[str] = field(default_factory=list)
+    sessions: str = "sessions"
+
+    model: str | None = None
+    api_base: str | None = None
+    system: str = ""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    tool_choice: str = "auto"
+    prompt_context: bool = True
+
+    approve: Literal["ask", "all", "none"] = "ask"
+    rules: list[Rule] = field(default_factory=list)
+    mask: list[str] = field(default_factory=list)
+    user: str | None = None
+    state: dict[str, Any] = field(default_factory=dict)
+
+    timeout: float = 60
+    import_timeout: float = 30
+    model_timeout: float = 600
+    max_steps: int = 25
+    max_sent_chars: int = 30_000
+    max_result_bytes: int = 100_000_000
+    max_output_bytes: int = 1_000_000
+    max_argument_bytes: int = 10_000_000
+    max_argument_depth: int = 100
+
+    theme: str | None = None
+    keys: dict[str, str] = field(default_factory=dict)
+
+    flags: frozenset[str] = field(default=frozenset(), metadata={"internal": True})
+    """The settings that were given on the command line."""
+
+
+def load_settings(flags: dict[str, Any] | None = None) -> Settings:
+    """Read the settings of the working directory. Flags that are None were not given."""
+    kinds = _kinds(Settings)
+    values = _table(_read_file(), Settings, str(SETTINGS_FILE))
+    environment = read_environment()
+    for name, kind in kinds.items():
+        if text := environment.get(variable := f"PLAYGROUND_{name.upper()}"):
+            values[name] = _checked(_from_text(text, kind), kind, variable, name)
+    given = {name: value for name, value in (flags or {}).items() if name in kinds and value is not None}
+    for name, value in given.items():
+        values[name] = _checked(value, kinds[name], f"--{name.replace('_', '-')}", name)
+    if values.get("mcp") and "tools" not in values and not Path("tools").exists():
+        values["tools"] = []
+    return Settings(**values, flags=frozenset(given))
+
+
+def read_environment() -> dict[str, str]:
+    """This process's variables, over those in `.env`. Read anew each time, so that an edit counts."""
+    if not ENV_FILE.is_file():
+        return dict(os.environ)
+    from dotenv import dotenv_values
+
+    values = dotenv_values(stream=io.StringIO(read_text(ENV_FILE)))
+    return {name: value for name, value in values.items() if value is not None} | dict(os.environ)
+
+
+def read_text(path: Path, data: bytes | None = None) -> str:
+    """A file that a user wrote, with or without a byte order mark and with any line ends."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(path.read_bytes() if data is None else data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UsageError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}.") from None
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("tool-playground")
+
+
+def suggestion(word: str, choices: typing.Iterable[str]) -> str:
+    import difflib
+
+    close = difflib.get_close_matches(word[:200], list(choices), n=1)
+    return f" Did you mean {close[0]}?" if close else ""
+
+
+def _read_file() -> dict[str, Any]:
+    if not SETTINGS_FILE.exists():
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(SETTINGS_FILE))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{SETTINGS_FILE}: {error}") from None
+
+
+# Checked by hand, not by Pydantic: the worker cannot start until the settings are read.
+
+
+def _kinds(shape: type) -> dict[str, Any]:
+    hints = typing.get_type_hints(shape)
+    return {each.name: hints[each.name] for each in dataclasses.fields(shape) if not each.metadata}
+
+
+def _table(table: dict[str, Any], shape: type, where: str) -> dict[str, Any]:
+    kinds = _kinds(shape)
+    for name in table:
+        if name not in kinds:
+            late = shape is Rule and name in _kinds(Settings)
+            hint = " Settings go above the first [[rules]] table." if late else suggestion(name, kinds)
+            raise UsageError(f"{where}: there is no setting called {name!r}.{hint}")
+    return {name: _checked(value, kinds[name], f"{where}: {name}", name) for name, value in table.items()}
+
+
+def _from_text(text: str, kind: Any) -> Any:
+    if kind in (str, str | None):
+        return text
+    try:
+        return json.loads(text.lower() if kind is bool else text)
+    except ValueError:
+        return text
+
+
+def _checked(value: Any, kind: Any, where: str, name: str) -> Any:
+    def refuse(expected: str) -> NoReturn:
+        raise UsageError(f"{where} must be {expected}, not {value!r}.")
+
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return _checked(value, parts[0], where, name)
+    if origin is Literal:
+        return value if value in parts else refuse(f"one of {', '.join(parts)}")
+    if origin is list:
+        items = value if isinstance(value, list) else [value]
+        return [_checked(item, parts[0], f"{where} (entry {n})", name) for n, item in enumerate(items, 1)]
+    if origin is dict or kind is Rule:
+        if not isinstance(value, dict):
+            refuse("a table")
+        if kind is not Rule:
+            return {key: _checked(item, parts[1], f"{where}.{key}", key) for key, item in value.items()}
+        rule = _table(value, Rule, where)
+        return Rule(**rule) if {"action", "tool"} <= set(rule) else refuse("a table with action and tool")
+    if kind in (int, float):
+        if type(value) not in (int, kind) or not (0 < value < 1e15 or (name == "temperature" and value == 0)):
+            refuse(f"a {'whole ' if kind is int else ''}number above zero")
+    elif kind is Any:
+        return json.loads(json.dumps(value, default=str))  # TOML has dates, JSON does not
+    elif not isinstance(value, kind):
+        refuse("text in quotes" if kind is str else "true or false")
+    return value

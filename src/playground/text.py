@@ -1,0 +1,94 @@
+"""Turning data into text that is safe and short enough to show."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+# Control characters but tab and newline, bidi and invisible format controls, line separators, lone surrogates.
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    "\ud800-\udfff\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    """The text with every character that could steer a terminal, or hide, written as its escape."""
+    return _HIDDEN.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def as_json(value: Any, indent: int | None = None) -> str:
+    """Strict JSON that is also safe to print."""
+    text = json.dumps(value, indent=indent, ensure_ascii=False, allow_nan=False)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return _HIDDEN.sub(lambda found: "\\u007f" if found.group() == "\x7f" else json.dumps(found.group())[1:-1], text)
+
+
+def as_text(value: Any, indent: int | None = None) -> str:
+    """A string as it is, anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, indent=indent, ensure_ascii=False)
+
+
+def json_start(value: Any, size: int, indent: int | None = None) -> tuple[str, bool]:
+    """About the first `size` characters of a value's JSON, and whether there is more. Quick for any size."""
+    parts, length = [], 0
+    for part in json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(_pruned(value, [size])):
+        parts.append(part)
+        if (length := length + len(part)) > size:
+            return "".join(parts)[:size], True
+    return "".join(parts), False
+
+
+def _pruned(value: Any, room: list[int]) -> Any:
+    """Enough of the value to fill `room` characters, so that nothing beyond is ever encoded."""
+    room[0] -= 1
+    if isinstance(value, str):
+        value = value[: max(room[0], 0) + 2]
+        room[0] -= len(value)
+    elif isinstance(value, list | dict):
+        kept = {}
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            kept[key] = _pruned(item, room)
+            if room[0] < 0:
+                break
+        return kept if isinstance(value, dict) else list(kept.values())
+    return value
+
+
+def one_line(value: Any, size: int = 200) -> str:
+    text = value[: size * 2] if isinstance(value, str) else json_start(value, size * 2)[0]
+    line = " ".join(visible(text).split())
+    return line if len(line) <= size and len(text) < size * 2 else line[: size - 1] + "…"
+
+
+def call_line(tool: str, arguments: dict[str, Any] | None, size: int = 200) -> str:
+    shown = [f"{name}={json_start(value, size)[0]}" for name, value in list((arguments or {}).items())[:30]]
+    return one_line(f"{tool}({', '.join(shown) if arguments is not None else '…'})", size)
+
+
+def duration(milliseconds: float) -> str:
+    if milliseconds < 1000:
+        return f"{milliseconds:.{2 if milliseconds < 1 else 1 if milliseconds < 100 else 0}f} ms"
+    seconds = milliseconds / 1000
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {seconds % 60:.0f} s"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def strict_json(text: str) -> Any:
+    """Parse JSON, refusing the NaN and Infinity that Python lets through. Raises `ValueError`."""
+
+    def finite(token: str) -> float:
+        number = float(token)
+        if number - number != 0:
+            raise ValueError(f"{token} is not a JSON number")
+        return number
+
+    try:
+        return json.loads(text, parse_constant=finite, parse_float=finite)
+    except RecursionError:
+        raise ValueError("it is nested too deeply (the max_argument_depth setting)") from None
