@@ -1,0 +1,1 @@
+"""The host's view of tools: starting, supervising and replacing the worker."""

@@ -1,0 +1,92 @@
+"""The seam between the worker and a framework: an adapter finds tools, a binding runs one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from playground.authoring.context import ToolContext
+from playground.authoring.schemas import Schema
+
+
+@dataclass
+class Prepared:
+    """A validated call.
+
+    Attributes:
+        values: What will really run, by parameter name. Shown for approval.
+        needs_approval: The tool itself asks for a person's consent to this call.
+        payload: Anything else that `run` needs.
+        skip_cache: Set by the worker on a rerun, which must really run.
+        cached: Set by `run` if the result came from a cache.
+    """
+
+    values: dict[str, Any]
+    needs_approval: bool = False
+    payload: Any = None
+    skip_cache: bool = False
+    cached: bool = False
+
+
+@dataclass(eq=False)
+class Binding:
+    """One tool, of any framework. Subclasses supply `prepare` and `run`.
+
+    Attributes:
+        kind: The framework, as shown in the list.
+        function: The code that someone wrote. It gives the source location and the debugger's first line.
+        identity: Bindings with the same name and the very same identity are one tool. Defaults to `function`.
+        is_async: `run` is called on the event loop, beside other calls. Otherwise on the main thread, alone.
+        requires_approval: Every call, or some, will ask for approval.
+        notes: What is wrong with the definition, and what was mended.
+        original_schema: What the framework would send, if `schema` had to be mended.
+        runnable: False for a definition with no code: the developer types its answer.
+        listed_when_imported: A ready-made tool, which users get by importing it.
+    """
+
+    name: str
+    description: str
+    schema: Schema
+    kind: str
+    function: Any = None
+    identity: Any = None
+    is_async: bool = False
+    category: str | None = None
+    prompt_context: str | None = None
+    requires_approval: bool = False
+    timeout: float | None = None
+    trace: bool = True
+    trace_mask: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    original_schema: Schema | None = None
+    runnable: bool = True
+    listed_when_imported: bool = False
+
+    def prepare(self, arguments: dict[str, Any], context: ToolContext) -> Prepared:
+        """Validate, on the main thread, without running the tool. Raises `ToolInputValidationError`."""
+        raise NotImplementedError
+
+    def run(self, prepared: Prepared, context: ToolContext) -> Any:
+        """Run the tool, raising what it raises. The worker awaits awaitables and drains generators."""
+        raise NotImplementedError
+
+
+@dataclass
+class Unusable:
+    """A tool that was declared but cannot be used, and why."""
+
+    function: Any
+    error: BaseException
+
+
+@dataclass
+class Container:
+    """A toolkit, an agent or a server, and the tools in it."""
+
+    tools: Iterable[Binding | Unusable]
+
+
+class Adapter(Protocol):
+    def find(self, value: object) -> Binding | Container | None:
+        """What a top-level value of a user's file is to this framework, if anything."""

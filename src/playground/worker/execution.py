@@ -1,0 +1,188 @@
+"""One call, from its first line to its report."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import queue
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
+
+from playground.authoring.context import ToolContext, current_context
+from playground.authoring.runs import Recorder, recording
+from playground.authoring.signature import innermost
+from playground.authoring.values import TooLarge, to_json
+from playground.protocol import Message
+from playground.worker import capture, failures, loop, results
+from playground.worker.binding import Binding, Prepared
+
+if TYPE_CHECKING:
+    from playground.worker.debugger import Debugger
+
+_MAX_SPANS = 2_000
+_MAX_SPAN_VALUE = 100_000
+
+running: ContextVar[Execution | None] = ContextVar("running", default=None)
+
+
+class Execution:
+    def __init__(self, request: Message, binding: Binding, prepared: Prepared, send: Callable[[Message], None]) -> None:
+        self.id: str = request["id"]
+        self.commands: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._request = request
+        self._binding = binding
+        self._prepared = prepared
+        self._send = send
+        self._context = ToolContext(**request["context"], on_progress=self._progress)
+        self._cancel: Callable[[], object] | None = None
+        self._stopped = False
+        self._debugger: Debugger | None = None
+        self._paused = 0.0
+        self._last_progress = ("", 0.0)
+        self.outcome: Message = {}
+        prepared.skip_cache = request["skip_cache"]
+
+    def run(self, interruptible: Callable[[], contextlib.AbstractContextManager[None]]) -> None:
+        """Run a sync tool on this thread."""
+        with self._observed(), interruptible():
+            result = self._binding.run(self._prepared, self._context)
+            if results.needs_loop(result):
+                result, error = loop.wait_for(_caught(result))
+                if error:
+                    raise error
+            else:
+                result = results.finish(result)
+            self.outcome["result"] = result
+
+    async def run_async(self) -> None:
+        import asyncio
+
+        capture.owner.set(self.id.encode())
+        task = asyncio.current_task()
+        assert task
+        self._cancel = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
+        with self._observed():
+            self.outcome["result"] = await results.finish_async(self._binding.run(self._prepared, self._context))
+
+    def stop(self) -> None:
+        """From the reading thread. A sync call is stopped by the host's signal."""
+        self._stopped = True
+        self.commands.put(None)
+        if self._cancel:
+            self._cancel()
+
+    @contextlib.contextmanager
+    def _observed(self) -> Iterator[None]:
+        capture.attach_streams()
+        running.set(self)
+        current_context.set(self._context)
+        results.size_limit.set(self._request["max_result_bytes"])
+        self._send({"id": self.id, "event": "started"})
+        failure = None
+        with recording() as recorder:
+            start = time.perf_counter()
+            try:
+                if self._request["debug"] == "entry" and hasattr(
+                    inner := innermost(self._binding.function), "__code__"
+                ):
+                    self.debugger().stop_on_entering(inner.__code__)
+                yield
+            except BaseException as error:
+                failure = error
+            duration = time.perf_counter() - start - self._paused
+        if self._debugger:
+            sys.settrace(None)
+        if failure is not None:
+            self._fail(failure)
+        self.outcome |= {
+            "id": self.id,
+            "event": "finished",
+            "duration_ms": duration * 1000,
+            "paused_ms": self._paused * 1000,
+            "cached": self._prepared.cached,
+            **_trace(recorder),
+        }
+
+    def _fail(self, error: BaseException) -> None:
+        self.outcome = {"status": "error", "error": failures.describe(error)}
+        if isinstance(error, TooLarge):
+            limit = self._request["max_result_bytes"]
+            message = f"The result is larger than {limit:,} bytes (the max_result_bytes setting) and was not kept."
+            self.outcome["error"] |= {"type": "ResultTooLarge", "message": message, "traceback": ""}
+        elif self._stopped or isinstance(error, failures.Stopped):
+            self.outcome["status"] = "cancelled"
+        elif type(error).__name__ == "BdbQuit":
+            message = "Quit in the debugger." if self._debugger else "Use breakpoint() in place of pdb.set_trace()."
+            self.outcome = {"status": "cancelled", "error": {"type": "Cancelled", "message": message}}
+        elif self._request["debug"] == "failure":
+            with contextlib.suppress(failures.Stopped):
+                self.debugger().examine(error)
+
+    def _progress(self, message: str, fraction: float | None) -> None:
+        last_message, last_time = self._last_progress
+        if (now := time.monotonic()) - last_time > (0.05 if message == last_message else 0.001):
+            self._last_progress = (message, now)
+            fraction = None if fraction is None else float(fraction)
+            self._send(
+                {
+                    "id": self.id,
+                    "event": "progress",
+                    "message": to_json(str(message)[:1000]),
+                    "fraction": fraction,
+                }
+            )
+
+    def debugger(self) -> Debugger:
+        if self._debugger is None:
+            start = time.perf_counter()
+            from playground.worker.debugger import Debugger
+
+            self._debugger = Debugger(self._ask)
+            self._paused += time.perf_counter() - start
+        return self._debugger
+
+    def _ask(self, state: dict[str, Any]) -> str:
+        start = time.perf_counter()
+        try:
+            self._send({"id": self.id, "event": "paused", "state": state})
+            command = self.commands.get()
+        finally:
+            self._paused += time.perf_counter() - start
+        if command is None:
+            raise failures.Stopped
+        return command
+
+    @property
+    def can_debug(self) -> bool:
+        return bool(self._request["debug"])
+
+
+async def _caught(result: Any) -> tuple[Any, BaseException | None]:
+    """Hands an exception over as a value, since `SystemExit` would not cross from the loop."""
+    try:
+        return await results.finish_async(result), None
+    except BaseException as error:
+        return None, error
+
+
+def _trace(recorder: Recorder) -> Message:
+    spans = []
+    for run in recorder.runs[:_MAX_SPANS]:
+        # A run that is still going in another thread has not been masked yet.
+        shown = run if run.end else dataclasses.replace(run, input=None, output=None, end=time.time())
+        spans.append(to_json(dataclasses.replace(shown, input=_bounded(shown.input), output=_bounded(shown.output))))
+    return {
+        "spans": spans,
+        "spans_dropped": len(recorder.runs) - len(spans),
+        "secrets": list(recorder.secrets),
+    }
+
+
+def _bounded(value: Any) -> Any:
+    try:
+        return to_json(value, limit=_MAX_SPAN_VALUE)
+    except TooLarge:
+        return f"<more than {_MAX_SPAN_VALUE:,} bytes>"

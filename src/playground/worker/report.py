@@ -1,0 +1,77 @@
+"""What a load found, as the host is told it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from typing import Any
+
+from playground.authoring.schemas import secret_properties
+from playground.authoring.values import to_json
+from playground.worker import importer, supplies
+from playground.worker.discovery import Discovery, Found, location
+
+
+def report(discovery: Discovery) -> dict[str, Any]:
+    scanned = {found.file for found in discovery.tools.values()} | {each["file"] for each in discovery.problems}
+    reached = {file for each in scanned for file in importer.dependencies(each)}
+    # Modules that no import statement explains were loaded dynamically, and any tool may depend on them.
+    unexplained = frozenset(importer.sources) - reached - set(discovery.scanned_files)
+    digests = {file: _digest(importer.dependencies(file) | unexplained) for file in scanned}
+    return {
+        "tools": [_definition(found, digests[found.file]) for found in discovery.tools.values()],
+        "problems": to_json(discovery.problems),
+        "stamps": stamps(),
+        "folders": [str(folder) for folder in discovery.folders],
+        "python": ".".join(map(str, sys.version_info[:3])),
+        "libraries": _libraries(),
+    }
+
+
+def stamps() -> dict[str, tuple[int, int]]:
+    return {file: source.stamp for file, source in list(importer.sources.items())}
+
+
+def _digest(files: frozenset[str]) -> str:
+    return "".join(sorted(importer.sources[file].digest for file in files if file in importer.sources))
+
+
+def _definition(found: Found, sources: str) -> dict[str, Any]:
+    binding = found.binding
+    file, line = location(binding.function)
+    if file is None or not importer.is_user_file(file):
+        file, line = found.file, None
+    notes = list(binding.notes)
+    if file in supplies.borrowed_by:
+        notes.append(f"This file imports Pydantic, which {sys.executable} lacks. The playground lent its own.")
+    definition: dict[str, Any] = to_json(
+        {
+            "name": binding.name,
+            "description": binding.description or "",
+            "input_schema": binding.schema,
+            "kind": binding.kind,
+            "group": binding.category or found.group,
+            "prompt_context": binding.prompt_context or "",
+            "is_async": binding.is_async,
+            "requires_approval": binding.requires_approval,
+            "timeout": binding.timeout,
+            "trace": binding.trace,
+            "trace_mask": sorted({*binding.trace_mask, *secret_properties(binding.schema)}),
+            "notes": notes,
+            "original_schema": binding.original_schema,
+            "runnable": binding.runnable,
+        }
+    )
+    code = hashlib.sha256((sources + json.dumps(definition)).encode()).hexdigest()[:12]
+    return definition | {"file": file, "line": line, "code": code}
+
+
+def _libraries() -> list[str]:
+    """The imported modules that hold none of the user's code. A spare worker imports them ahead of time."""
+    names = []
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if type(module) is type(sys) else None
+        if isinstance(file, str) and name != "__main__" and not importer.is_user_file(file):
+            names.append(name)
+    return names

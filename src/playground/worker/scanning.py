@@ -1,0 +1,72 @@
+"""Which files a `--tools` value names."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from playground.authoring.errors import ToolDefinitionError
+from playground.worker import importer
+
+
+@dataclass
+class Scan:
+    root: Path
+    files: list[Path] = field(default_factory=list)
+    folders: list[Path] = field(default_factory=list)
+
+
+def scan(target: str) -> Scan:
+    path = Path(target)
+    if not path.exists():
+        path = _module_path(target)
+    path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
+    if path.is_dir():
+        return _scan_folder(path)
+    if path.suffix != ".py":
+        raise ToolDefinitionError("This is not a directory, a .py file or a definitions file.")
+    return Scan(path.parent, [path])
+
+
+def _scan_folder(root: Path) -> Scan:
+    found = Scan(root)
+    visited = set()
+    for place, folders, names in os.walk(root, followlinks=True):
+        folder = Path(place)
+        visited.add(folder.resolve())
+        found.folders.append(folder)
+        folders[:] = sorted(
+            name for name in folders if _is_scanned(folder / name) and (folder / name).resolve() not in visited
+        )
+        found.files += [folder / name for name in sorted(names) if _is_tool_file(name)]
+    return found
+
+
+def _is_scanned(folder: Path) -> bool:
+    if folder.name.startswith(("_", ".")) or folder.name in ("node_modules", "site-packages"):
+        return False
+    return not (folder / "pyvenv.cfg").exists() and not (folder / "conda-meta").exists()
+
+
+def _is_tool_file(name: str) -> bool:
+    return name.endswith(".py") and not name.startswith(("_", ".", "test_")) and name not in ("conftest.py", "setup.py")
+
+
+def _module_path(dotted: str) -> Path:
+    """Where a module is, found without running it or its packages."""
+    first, *rest = dotted.split(".")
+    if all(part.isidentifier() for part in (first, *rest)):
+        for folder in Path.cwd(), Path.cwd() / "src":
+            importer.add_project_root(folder)
+        spec = importlib.util.find_spec(first) if first not in sys.stdlib_module_names else None
+        if spec and spec.origin and not spec.submodule_search_locations and not rest:
+            return Path(spec.origin)
+        for location in (spec and spec.submodule_search_locations) or []:
+            place = Path(location, *rest)
+            for candidate in place, Path(f"{place}.py"):
+                if candidate.exists():
+                    return candidate
+    raise ToolDefinitionError("There is no such directory, file or module. `playground init` writes example tools.")

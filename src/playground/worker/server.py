@@ -1,0 +1,201 @@
+"""The worker's main loop: requests in, events out."""
+
+from __future__ import annotations
+
+import contextlib
+import contextvars
+import faulthandler
+import importlib
+import os
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+from playground import posix
+from playground.authoring.context import ToolContext
+from playground.authoring.errors import ToolInputValidationError
+from playground.authoring.values import to_json
+from playground.protocol import Channel, Message
+from playground.worker import capture, failures, importer, loop, report
+from playground.worker.binding import Binding, Prepared
+from playground.worker.discovery import Discovery
+from playground.worker.execution import Execution, running
+from playground.worker.supplies import Supplier
+
+_MAX_PREPARED = 256
+
+
+class Server:
+    """Loading, validating and sync tools take turns on the main thread, where a signal can stop them."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._jobs: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._tools: dict[str, Binding] = {}
+        self._prepared: dict[str, Prepared] = {}
+        self._executions: dict[str, Execution] = {}
+        self._known_files = 0
+        self._environment = dict(os.environ)
+        self._in_user_code = False
+        self._interrupt_waits = False
+
+    def run(self) -> None:
+        signal.signal(posix.INTERRUPT, self._interrupt)
+        sys.breakpointhook = self._breakpoint
+        threading.Thread(target=self._read, name="tools-reader", daemon=True).start()
+        while job := self._jobs.get():
+            contextvars.copy_context().run(getattr(self, f"_do_{job['op']}"), job)
+
+    def _read(self) -> None:
+        while request := self._channel.receive():
+            execution = self._executions.get(request.get("id", ""))
+            if request["op"] == "stop":
+                if execution:
+                    execution.stop()
+            elif request["op"] == "debug":
+                if execution:
+                    execution.commands.put(request["command"])
+            elif request["op"] == "run" and self._tools[request["tool"]].is_async:
+                self._do_run(request)
+            else:
+                self._jobs.put(request)
+        self._jobs.put(None)
+
+    def _send(self, message: Message) -> None:
+        """An interruption in the middle of a frame would garble the connection, so it waits for the end."""
+        if threading.current_thread() is not threading.main_thread() or not self._in_user_code:
+            self._channel.send(message)
+            return
+        self._in_user_code = False
+        self._channel.send(message)
+        self._in_user_code = True
+        if self._interrupt_waits:
+            self._interrupt()
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupt_waits = not self._in_user_code
+        if self._in_user_code:
+            raise failures.Stopped("stopped here")
+
+    @contextlib.contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        self._in_user_code, self._interrupt_waits = True, False
+        try:
+            yield
+        finally:
+            self._in_user_code = False
+
+    def _breakpoint(self, *_: object, **__: object) -> None:
+        # A thread that the tool started has no context of its own.
+        execution = running.get() or next(reversed(self._executions.values()), None)
+        if execution and execution.can_debug:
+            execution.debugger().set_trace(sys._getframe(1))
+        else:
+            print("breakpoint() was skipped: there is no debugger to answer it.", file=sys.stderr)
+
+    def _do_setup(self, request: Message) -> None:
+        importer.install()
+        sys.meta_path.append(
+            Supplier(request["host"], lambda name: self._send({"event": "installing", "package": name}))
+        )
+
+    def _do_preload(self, request: Message) -> None:
+        """Import libraries ahead of need, so that a reload costs only the user's own files."""
+        for name in request["modules"]:
+            with contextlib.suppress(BaseException):
+                importlib.import_module(name)
+        self._send(
+            {
+                "event": "preloaded",
+                "environment": self._environment_changes(),
+                "user_files": len(importer.sources),
+            }
+        )
+
+    def _environment_changes(self) -> dict[str, str]:
+        return {name: value for name, value in os.environ.items() if self._environment.get(name) != value}
+
+    def _do_load(self, request: Message) -> None:
+        importlib.invalidate_caches()
+        discovery = Discovery(
+            request["import_timeout"],
+            request["skip"],
+            lambda file: self._send({"event": "importing", "file": file}),
+        )
+        discovery.load(request["targets"])
+        self._tools = {name: found.binding for name, found in discovery.tools.items()}
+        loaded = report.report(discovery)
+        self._known_files = len(importer.sources)
+        self._send({"event": "loaded", "environment": self._environment_changes(), **loaded})
+
+    def _do_prepare(self, request: Message) -> None:
+        self._send({"id": request["id"], "event": "started"})
+        reply: Message
+        try:
+            with self._interruptible():
+                context = ToolContext(**request["context"])
+                prepared = self._tools[request["tool"]].prepare(request["arguments"], context)
+                values = to_json(prepared.values, reveal_secrets=True, consume=False)
+        except ToolInputValidationError as error:
+            reply = {"status": "invalid", "error": _refusal(error)}
+        except BaseException as error:
+            status = "cancelled" if isinstance(error, failures.Stopped) else "error"
+            reply = {"status": status, "error": failures.describe(error)}
+        else:
+            if len(self._prepared) >= _MAX_PREPARED:  # calls that were denied are never collected
+                self._prepared.pop(next(iter(self._prepared)))
+            self._prepared[request["id"]] = prepared
+            reply = {"values": values, "needs_approval": bool(prepared.needs_approval)}
+        self._send({"id": request["id"], "event": "finished", **reply})
+
+    def _do_run(self, request: Message) -> None:
+        binding, prepared = self._tools[request["tool"]], self._prepared.pop(request["id"], None)
+        if prepared is None:
+            self._send({"id": request["id"], "event": "finished", "unprepared": True})
+            return
+        execution = self._executions[request["id"]] = Execution(request, binding, prepared, self._send)
+        if binding.is_async:
+            loop.submit(execution.run_async()).add_done_callback(lambda _: self._report(execution))
+        else:
+            execution.run(self._interruptible)
+            self._report(execution)
+
+    def _report(self, execution: Execution) -> None:
+        del self._executions[execution.id]
+        if len(importer.sources) != self._known_files:  # the tool imported more of the project
+            self._known_files = len(importer.sources)
+            self._send({"event": "imported", "stamps": report.stamps()})
+        self._send(execution.outcome)
+
+
+def _refusal(error: ToolInputValidationError) -> Any:
+    fields = {path[:200]: fault[:1000] for path, fault in list(error.fields.items())[:50]}
+    return to_json({"type": "InvalidArguments", "message": str(ToolInputValidationError(fields)), "fields": fields})
+
+
+def _trace_exits() -> None:
+    """Leave the stack on standard error when code ends the process with `os._exit`."""
+    real_exit, worker = os._exit, os.getpid()
+
+    def traced_exit(status: int) -> NoReturn:
+        if os.getpid() == worker:
+            faulthandler.dump_traceback(2, all_threads=False)
+        real_exit(status)
+
+    os._exit = traced_exit
+
+
+def serve() -> None:
+    connection, lifeline, logs = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    channel = Channel(connection)
+    capture.capture_logs(logs)
+    posix.die_with_host(lifeline)
+    posix.dump_stack_on_faults()
+    capture.attach_streams()
+    _trace_exits()
+    with contextlib.suppress(BrokenPipeError):
+        Server(channel).run()
