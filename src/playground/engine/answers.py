@@ -1,0 +1,24 @@
+"""The text that tells the model how its call went."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from playground.sessions import events as ev
+from playground.text import as_text, json_start
+
+
+def answer_text(status: str, result: Any, error: ev.Failure | None, edited: dict[str, Any] | None, limit: int) -> str:
+    if error is None:
+        text, more = (result[:limit], len(result) > limit) if isinstance(result, str) else json_start(result, limit)
+        text = text or '""'  # some providers refuse empty content
+    else:
+        opening = {"denied": "Denied", "cancelled": "Cancelled", "invalid": "Error: nothing ran"}.get(status)
+        text = f"{opening}. {error.message}" if opening else f"Error: {error.type}: {error.message}"
+        text, more = text[:limit], len(text) > limit
+    if more:
+        text += f"\n[Cut after {limit:,} characters (the max_sent_chars setting). The rest was not sent.]"
+    if edited is not None:
+        # Without this, a model takes the result for a mistake and repeats its own call.
+        text = f"The user changed the arguments to {as_text(edited)[:limit]} and wants this outcome used:\n{text}"
+    return text

@@ -1,0 +1,1 @@
+"""Talking to models: the LiteLLM process, and putting a streamed reply together."""

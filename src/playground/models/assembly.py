@@ -1,0 +1,125 @@
+"""A reply put together from streamed deltas.
+
+LiteLLM's `stream_chunk_builder` drops a call that has no id and joins two that share an index, so it is not used.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Container
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.sessions.events import ToolCall
+
+
+@dataclass
+class _Draft:
+    index: int | None
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    named_again: bool = False
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def complete(self) -> bool:
+        if not self.arguments.rstrip().endswith("}"):
+            return False
+        try:
+            json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return False
+        return True
+
+
+class Assembly:
+    def __init__(self, tool_names: Collection[str] = ()) -> None:
+        self.text = ""
+        self.reasoning = ""
+        self._tool_names = tool_names
+        self._drafts: list[_Draft] = []
+        self._thinking: list[dict[str, Any]] = []
+
+    @property
+    def writing(self) -> str | None:
+        """The name of the call that is arriving."""
+        return self._drafts[-1].name if self._drafts else None
+
+    def add(self, delta: dict[str, Any]) -> None:
+        self.text += delta.get("content") or ""
+        self.reasoning += delta.get("reasoning_content") or ""
+        for block in delta.get("thinking_blocks") or []:
+            self._add_thinking(block)
+        for fragment in delta.get("tool_calls") or []:
+            self._add_fragment(fragment)
+
+    def _add_thinking(self, block: dict[str, Any]) -> None:
+        """Thinking arrives in pieces, and its signature closes it."""
+        last = self._thinking[-1] if self._thinking else {}
+        if block.get("type") == last.get("type") == "thinking" and not last.get("signature"):
+            last["thinking"] = last.get("thinking", "") + (block.get("thinking") or "")
+            last["signature"] = block.get("signature") or ""
+        else:
+            self._thinking.append(dict(block))
+
+    def _add_fragment(self, fragment: dict[str, Any]) -> None:
+        function = fragment.get("function") or {}
+        call_id, name, arguments = (
+            fragment.get("id") or "",
+            function.get("name") or "",
+            function.get("arguments") or "",
+        )
+        draft = self._continued(fragment.get("index"), call_id, name, arguments)
+        if draft is None:
+            self._drafts.append(draft := _Draft(fragment.get("index")))
+        draft.id = draft.id or call_id
+        if name != draft.name or (draft.name not in self._tool_names and self._begins_a_name(name * 2)):
+            draft.name += name
+        draft.arguments += arguments
+        if fields := fragment.get("provider_specific_fields"):
+            draft.extra["provider_specific_fields"] = fields
+
+    def _continued(self, index: int | None, call_id: str, name: str, arguments: str) -> _Draft | None:
+        """The call that a fragment belongs to, or None if it begins one."""
+        here = [draft for draft in self._drafts if index is None or draft.index == index]
+        draft = next((each for each in reversed(here) if call_id and each.id == call_id), here[-1] if here else None)
+        if draft is None:
+            return None
+        if call_id and draft.id and call_id != draft.id:
+            return None if name or draft.complete else draft  # some servers give each fragment a new id
+        if draft.name and name and name != draft.name:
+            is_split = not draft.arguments and self._begins_a_name(draft.name + name)
+            return None if not is_split and (draft.complete or name in self._tool_names) else draft
+        if draft.name and (name or draft.named_again) and arguments.lstrip().startswith("{") and draft.complete:
+            self._drafts.append(second := _Draft(index, name=draft.name))
+            return second
+        # The name again after whole arguments is a trailing repeat, or opens a second call. What follows tells.
+        draft.named_again |= bool(name) and not arguments and draft.complete
+        return draft
+
+    def _begins_a_name(self, start: str) -> bool:
+        return any(name.startswith(start) for name in self._tool_names)
+
+    def calls(self, taken: Container[str]) -> list[ToolCall]:
+        """The calls, each with an id that no other call in the session has."""
+        calls: dict[str, ToolCall] = {}
+        for draft in self._drafts:
+            if not (draft.name or draft.arguments):
+                continue
+            usable = draft.id and draft.id not in taken and draft.id not in calls
+            call_id = draft.id if usable else f"call_{os.urandom(8).hex()}"
+            calls[call_id] = ToolCall(
+                id=call_id,
+                name=draft.name,
+                arguments=draft.arguments,
+                id_invented=not usable,
+                extra=draft.extra,
+            )
+        return list(calls.values())
+
+    @property
+    def extra(self) -> dict[str, Any]:
+        """What must go back with the assistant's message."""
+        return {"thinking_blocks": self._thinking} if self._thinking else {}

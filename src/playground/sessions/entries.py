@@ -1,0 +1,185 @@
+"""The cells of a timeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.definition import ToolSpec
+from playground.sessions import events as ev
+
+UNKNOWN_OUTCOME = "The playground ended before this call finished, so its outcome is unknown."
+NEVER_RAN = "The playground ended before this call began. It did not run."
+
+_FAILURE_WORDS = ("error", "failed", "failure", "fail")
+
+
+@dataclass(eq=False, slots=True)
+class Prompt:
+    id: str
+    at: float
+    text: str
+    turn: int
+
+
+@dataclass(eq=False, slots=True)
+class Note:
+    id: str
+    at: float
+    text: str
+    detail: str = ""
+    severity: str = "information"
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """One model request. `live` fields are filled while it streams and are never stored."""
+
+    id: str
+    at: float
+    turn: int
+    branch: str
+    config: ev.ModelConfig
+    tools: dict[str, ToolSpec]
+    reply: ev.Replied | None = None
+    live: bool = False
+    live_text: str = ""
+    live_reasoning: str = ""
+    live_status: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.reply.text if self.reply else self.live_text
+
+    @property
+    def reasoning(self) -> str:
+        return self.reply.reasoning if self.reply else self.live_reasoning
+
+    @property
+    def duration_ms(self) -> float | None:
+        return (self.reply.at - self.at) * 1000 if self.reply else None
+
+
+@dataclass(eq=False, slots=True)
+class Live:
+    """What is known of a call only while it is under way."""
+
+    phase: str = "validating"
+    """`validating`, `asking`, `queued`, `running` or `paused`."""
+    elapsed: float = 0.0
+    since: float | None = None
+    """When the tool last began to run, by `time.monotonic`; None while it does not."""
+    output: str = ""
+    progress: str = ""
+    fraction: float | None = None
+    pause: dict[str, Any] | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    proposed: ev.CallProposed
+    turn: int
+    spec: ToolSpec | None
+    validated: ev.CallValidated | None = None
+    decided: ev.CallDecided | None = None
+    started: ev.CallStarted | None = None
+    finished: ev.CallFinished | None = None
+    live: Live | None = field(default=None)
+
+    @property
+    def id(self) -> str:
+        return self.proposed.id
+
+    @property
+    def at(self) -> float:
+        return self.proposed.at
+
+    @property
+    def tool(self) -> str:
+        return self.proposed.tool
+
+    @property
+    def edited(self) -> bool:
+        return self.decided is not None and self.decided.edited is not None
+
+    @property
+    def arguments(self) -> dict[str, Any] | None:
+        """What was approved: the user's edit if there was one, else what was proposed."""
+        return self.decided.edited if self.decided and self.edited else self.proposed.arguments
+
+    @property
+    def status(self) -> ev.Status:
+        return self.finished.status if self.finished else "unknown"
+
+    @property
+    def result(self) -> Any:
+        return self.finished.result if self.finished else None
+
+    @property
+    def error(self) -> ev.Failure | None:
+        return self.finished.error if self.finished else None
+
+    @property
+    def duration_ms(self) -> float:
+        return self.finished.duration_ms if self.finished else 0.0
+
+    @property
+    def stand_in(self) -> ev.StandInKind | None:
+        return self.finished.stand_in if self.finished else None
+
+    @property
+    def sent(self) -> str:
+        if self.finished:
+            return self.finished.sent
+        return UNKNOWN_OUTCOME if self.started else NEVER_RAN
+
+    @property
+    def reported_error(self) -> bool:
+        """The call ended well, but its result says that something went wrong."""
+        result = self.result
+        if self.status != "ok" or not isinstance(result, dict):
+            return False
+        status = result.get("status")
+        return (
+            (isinstance(status, str) and status.lower() in _FAILURE_WORDS)
+            or bool(result.get("error") or result.get("is_error") or result.get("isError"))
+            or result.get("success") is False
+            or result.get("ok") is False
+        )
+
+    @property
+    def marks(self) -> list[str]:
+        """What a reader must know besides the status."""
+        flags = {
+            "tool reported an error": self.reported_error,
+            f"stand-in {self.stand_in}": self.stand_in is not None,
+            "edited": self.edited,
+            "cached": self.finished is not None and self.finished.cached,
+            "rerun": self.proposed.rerun_of is not None,
+        }
+        return [mark for mark, holds in flags.items() if holds]
+
+    def record(self) -> dict[str, Any]:
+        """The call record of the command line and of the JSON export."""
+        done, error = self.finished, self.error
+        return {
+            "id": self.id,
+            "tool": self.tool,
+            "arguments": self.arguments or {},
+            "status": self.status,
+            "result": self.result,
+            "error": error and {"type": error.type, "message": error.message, "traceback": error.traceback},
+            "stdout": done.stdout if done else "",
+            "stderr": done.stderr if done else "",
+            "duration_ms": self.duration_ms,
+            "logs": done.logs if done else "",
+            "decided_by": self.decided.by if self.decided else None,
+            "proposed_arguments": self.proposed.arguments if self.edited else None,
+            "reported_error": self.reported_error,
+            "stand_in": self.stand_in,
+            "cached": bool(done and done.cached),
+            "rerun_of": self.proposed.rerun_of,
+        }
+
+
+Entry = Prompt | Note | Step | Call

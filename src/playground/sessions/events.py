@@ -1,0 +1,241 @@
+"""Everything that can happen in a session. These models are the file format: add fields, never change one."""
+
+from __future__ import annotations
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from playground.definition import ToolSpec
+
+FORMAT = 1
+
+Status = Literal["ok", "invalid", "denied", "error", "timeout", "crashed", "cancelled", "unknown"]
+StandInKind = Literal["answer", "result", "error", "delay"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, frozen=True, allow_inf_nan=False)
+
+
+class Stamped(Record):
+    at: float = Field(default_factory=time.time, description="Seconds since the epoch.")
+
+
+class ModelConfig(Record):
+    """Everything in a request other than the conversation."""
+
+    model: str | None = None
+    api_base: str | None = None
+    system: str = ""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    reasoning_effort: str | None = None
+    tool_choice: str = Field(default="auto", description="auto, none, required, or the name of a tool.")
+    withheld: tuple[str, ...] = Field(default=(), description="Tools that are not offered to the model.")
+    prompt_context: bool = True
+
+
+class ToolCall(Record):
+    """A call as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+    id_invented: bool = False
+    extra: dict[str, Any] = Field(default={}, description="Provider fields that must go back unchanged.")
+
+
+class Usage(Record):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    estimated: bool = Field(default=False, description="The provider gave no counts.")
+    cost: float | None = Field(default=None, description="In US dollars; null if the price is not known.")
+
+
+class Frame(Record):
+    file: str
+    line: int
+    function: str
+    code: str = ""
+    user: bool = False
+
+
+class Failure(Record):
+    type: str
+    message: str
+    traceback: str = ""
+    frames: list[Frame] = []
+    fields: dict[str, str] = {}
+
+
+class Span(Record):
+    """A step inside a call. `kind` is tool, span or otel."""
+
+    id: str
+    parent: str | None = None
+    name: str
+    kind: str
+    start: float
+    end: float
+    input: Any = None
+    output: Any = None
+    error: str | None = None
+
+
+class SessionStarted(Stamped):
+    type: Literal["session"] = "session"
+    format: int = FORMAT
+    id: str
+
+
+class Titled(Stamped):
+    type: Literal["titled"] = "titled"
+    title: str
+
+
+class ToolsChanged(Stamped):
+    """Definitions that are new or differ from those recorded so far, and names that are gone."""
+
+    type: Literal["tools"] = "tools"
+    tools: list[ToolSpec] = []
+    removed: list[str] = []
+
+
+class Configured(Stamped):
+    type: Literal["configured"] = "configured"
+    config: ModelConfig
+
+
+class Noted(Stamped):
+    """Something shown in the notebook that the model never sees, such as a reload."""
+
+    type: Literal["noted"] = "noted"
+    id: str
+    text: str
+    detail: str = ""
+    severity: Literal["information", "warning", "error"] = "information"
+
+
+class Prompted(Stamped):
+    type: Literal["prompted"] = "prompted"
+    id: str
+    text: str
+
+
+class Requested(Stamped):
+    """A model request began. What it held is rebuilt from the events before it."""
+
+    type: Literal["requested"] = "requested"
+    id: str
+
+
+class Replied(Stamped):
+    """A model request ended. With `error` it failed, and what had arrived is shown but never sent back."""
+
+    type: Literal["replied"] = "replied"
+    id: str
+    text: str = ""
+    reasoning: str = ""
+    tool_calls: list[ToolCall] = []
+    extra: dict[str, Any] = Field(default={}, description="Provider fields that must go back unchanged.")
+    finish_reason: str | None = Field(default=None, description="The provider's, or `stopped` by the user.")
+    response_id: str | None = None
+    usage: Usage | None = None
+    startup_ms: float = Field(default=0, description="Waiting for LiteLLM or the local model to start.")
+    first_token_ms: float | None = None
+    error: Failure | None = None
+
+
+class CallProposed(Stamped):
+    """`arguments` is null if the model's text was not a usable JSON object."""
+
+    type: Literal["proposed"] = "proposed"
+    id: str
+    tool: str
+    arguments: dict[str, Any] | None
+    step: str | None = Field(default=None, description="The request whose reply made the call; null by hand.")
+    rerun_of: str | None = None
+
+
+class CallValidated(Stamped):
+    type: Literal["validated"] = "validated"
+    id: str
+    values: dict[str, Any]
+    code: str
+    duration_ms: float
+
+
+class CallDecided(Stamped):
+    type: Literal["decided"] = "decided"
+    id: str
+    verdict: Literal["run", "deny", "answer"]
+    by: str = Field(description="`you`, or the rule, flag or setting that decided.")
+    reason: str = ""
+    waited_ms: float = 0
+    edited: dict[str, Any] | None = Field(default=None, description="The arguments, if the user changed them.")
+
+
+class CallStarted(Stamped):
+    """Written before the tool runs. Without a `finished` after it, the outcome is unknown."""
+
+    type: Literal["started"] = "started"
+    id: str
+
+
+class CallFinished(Stamped):
+    type: Literal["finished"] = "finished"
+    id: str
+    status: Status
+    result: Any = None
+    error: Failure | None = None
+    stdout: str = ""
+    stderr: str = ""
+    logs: str = ""
+    duration_ms: float = 0
+    queued_ms: float = 0
+    paused_ms: float = 0
+    cached: bool = False
+    stand_in: StandInKind | None = None
+    spans: list[Span] = []
+    spans_dropped: int = 0
+    sent: str = Field(default="", description="The exact text that answers the model. Empty for a call by hand.")
+
+
+class Branched(Stamped):
+    """A new branch, which becomes the current one, holding `parent`'s entries up to `before`."""
+
+    type: Literal["branched"] = "branched"
+    id: str
+    parent: str
+    before: str | None = Field(description="The first entry left out; null for none.")
+    reason: str
+    answers: dict[str, str] = Field(default={}, description="Model calls, each with the rerun that now answers it.")
+
+
+class Switched(Stamped):
+    type: Literal["switched"] = "switched"
+    id: str
+
+
+Event = Annotated[
+    SessionStarted
+    | Titled
+    | ToolsChanged
+    | Configured
+    | Noted
+    | Prompted
+    | Requested
+    | Replied
+    | CallProposed
+    | CallValidated
+    | CallDecided
+    | CallStarted
+    | CallFinished
+    | Branched
+    | Switched,
+    Field(discriminator="type"),
+]

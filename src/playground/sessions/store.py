@@ -1,0 +1,197 @@
+"""Session files: one JSON event a line, only ever appended to."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from playground import posix
+from playground.sessions import events as ev
+from playground.sessions.timeline import Timeline
+from playground.settings import UsageError
+
+SUFFIX = ".jsonl"
+_LARGE_LINE = 256_000
+_NUMBERED_PROBLEMS = 5
+
+
+class SessionError(UsageError):
+    """A session is missing, is not a session, or is of a newer format."""
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, ev.Record):
+        defaults = _defaults(type(value))
+        return {name: item for name, item in vars(value).items() if not _is_default(item, defaults.get(name, ...))}
+    return vars(value)
+
+
+@functools.cache
+def _defaults(kind: type[ev.Record]) -> dict[str, Any]:
+    return {name: info.default for name, info in kind.model_fields.items() if name not in ("type", "format")}
+
+
+def _is_default(item: Any, default: Any) -> bool:
+    return item is default or (type(item) is type(default) and item == default)
+
+
+# The standard library's encoder, because Pydantic's raises on the lone surrogates that models can send.
+dump_event = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain).encode
+
+
+@functools.cache
+def event_adapter() -> TypeAdapter[ev.Event]:
+    return TypeAdapter(ev.Event)
+
+
+def side_folder(path: Path) -> Path:
+    """Where a session's large events are kept, each in a file of its own."""
+    return path.with_suffix(".values")
+
+
+class Writer:
+    """Appends to one session file, which it holds against other playgrounds. Raises `OSError`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        if not posix.try_lock(self._descriptor):
+            self.close()
+            raise BlockingIOError(0, "it is open in another playground")
+        self._size = os.fstat(self._descriptor).st_size
+        if self._size and os.pread(self._descriptor, 1, self._size - 1) != b"\n":
+            self._write(b"\n")  # after a torn line
+
+    def append(self, event: ev.Event) -> None:
+        line = dump_event(event).encode("utf-8", "backslashreplace")
+        if len(line) > _LARGE_LINE:
+            name = f"{hashlib.sha256(line).hexdigest()[:24]}.json"
+            side_folder(self.path).mkdir(mode=0o700, exist_ok=True)
+            with open(side_folder(self.path) / name, "wb", opener=functools.partial(os.open, mode=0o600)) as file:
+                file.write(line)
+            line = json.dumps({"type": "stored", "file": name}).encode()
+        self._write(line + b"\n")
+
+    def _write(self, data: bytes) -> None:
+        try:
+            written = 0
+            while written < len(data):
+                written += os.write(self._descriptor, data[written:])
+        except OSError:
+            with contextlib.suppress(OSError):  # so that a later try does not continue half a line
+                os.ftruncate(self._descriptor, self._size)
+            raise
+        self._size += len(data)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+@dataclass
+class Saved:
+    """A session that was read. `problems` names each line that could not be."""
+
+    path: Path
+    timeline: Timeline
+    problems: list[str] = field(default_factory=list)
+
+
+def session_files(folder: Path) -> list[Path]:
+    """Saved sessions, the most recently written first."""
+    return sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: (path.lstat().st_mtime_ns, path.name), reverse=True)
+
+
+def locate(name: str, folder: Path) -> Path:
+    """The file for an id, a unique prefix of one, a path, or `last`."""
+    if name != "last" and Path(name).is_file():
+        return Path(name)
+    files = session_files(folder)
+    matches = files[:1] if name == "last" else [path for path in files if path.stem.startswith(name)]
+    exact = [path for path in matches if path.stem == name]
+    if len(exact or matches) == 1:
+        return (exact or matches)[0]
+    if matches:
+        ids = ", ".join(path.stem for path in matches[:5])
+        raise SessionError(f"{len(matches)} sessions begin with {name!r} ({ids}). Give more of the id.")
+    what = "There are no sessions" if name == "last" else f"There is no session {name!r}"
+    raise SessionError(f"{what} in {folder}. `playground sessions` lists them; --sessions names another folder.")
+
+
+def read(path: Path) -> Saved:
+    """Open a session file or a JSON export. Nothing is run, and no tool is needed."""
+    saved = Saved(path, Timeline())
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise SessionError(f"{path} cannot be read: {error.strerror}.") from None
+    unread = []
+    for number, record in _records(data):
+        if isinstance(record, dict) and record.get("type") == "session":
+            _check_format(record.get("format"), path)
+        try:
+            if isinstance(record, dict) and record.get("type") == "stored":
+                record = json.loads((side_folder(path) / Path(record["file"]).name).read_bytes())
+            saved.timeline.apply(event_adapter().validate_python(record))
+        except OSError as error:
+            unread.append(f"line {number} needs {error.filename}: {error.strerror}")
+        except (ValueError, KeyError, TypeError):
+            unread.append(f"line {number} is {'cut off or not JSON' if record is None else 'not a usable event'}")
+    if not saved.timeline.events and not b'{"at":'.startswith(data[:6]):
+        raise SessionError(f"{path} is not a session or a JSON export: {(unread or ['it holds no events'])[0]}.")
+    saved.timeline.id = saved.timeline.id or path.stem
+    more = len(unread) - _NUMBERED_PROBLEMS
+    saved.problems = unread[:_NUMBERED_PROBLEMS] + ([f"and {more} more lines"] if more > 0 else [])
+    return saved
+
+
+def _records(data: bytes) -> Iterator[tuple[int, Any]]:
+    """Each event with its line number; None for one that is not JSON."""
+    whole = _parsed(data)
+    if isinstance(whole, dict) and isinstance(whole.get("events"), list):
+        yield (
+            0,
+            {
+                "type": "session",
+                "format": whole.get("format"),
+                "id": whole.get("id"),
+                "at": whole.get("started"),
+            },
+        )
+        yield from enumerate(whole["events"][1:], 1)
+    else:
+        yield from ((number, _parsed(line)) for number, line in enumerate(data.split(b"\n"), 1) if line.strip())
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _check_format(version: object, path: Path) -> None:
+    if isinstance(version, int) and version > ev.FORMAT:
+        raise SessionError(f"{path} has format {version}, and this playground reads up to {ev.FORMAT}. Upgrade it.")
+
+
+def delete(path: Path) -> None:
+    """Remove a session, unless a playground has it open."""
+    try:
+        with path.open("rb") as file:
+            if not posix.try_lock(file.fileno()):
+                raise SessionError(f"{path.stem} is open in a playground, so it was not deleted.")
+            path.unlink()
+    except OSError as error:
+        raise SessionError(f"{path} could not be deleted: {error.strerror}.") from None
+    shutil.rmtree(side_folder(path), ignore_errors=True)

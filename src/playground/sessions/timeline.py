@@ -1,0 +1,191 @@
+"""Events folded into what the screen, the command line and the exports all read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from playground.definition import ToolSpec
+from playground.sessions import events as ev
+from playground.sessions.entries import Call, Entry, Note, Prompt, Step
+from playground.text import count, one_line
+
+MAIN = "main"
+
+
+@dataclass(eq=False)
+class Branch:
+    """One course of the conversation. Branches share the entries from before they parted."""
+
+    id: str
+    reason: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    answers: dict[str, str] = field(default_factory=dict)
+    config: ev.ModelConfig = field(default_factory=ev.ModelConfig)
+    turn: int = 0
+
+
+@dataclass(frozen=True)
+class Totals:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    estimated: bool = False
+    priced: int = 0
+    unpriced: int = 0
+
+    def plus(self, usage: ev.Usage | None) -> Totals:
+        if usage is None:
+            return self
+        return Totals(
+            self.input_tokens + usage.input_tokens,
+            self.output_tokens + usage.output_tokens,
+            self.cost + (usage.cost or 0),
+            self.estimated or usage.estimated,
+            self.priced + (usage.cost is not None),
+            self.unpriced + (usage.cost is None),
+        )
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> Totals:
+        totals = cls()
+        for entry in entries:
+            if isinstance(entry, Step) and entry.reply:
+                totals = totals.plus(entry.reply.usage)
+        return totals
+
+    @property
+    def price(self) -> str:
+        if not self.priced:
+            return "price unknown"
+        amount = "<$0.0001" if 0 < self.cost < 0.0001 else f"${self.cost:.4f}" if self.cost else "free"
+        return amount + (" + unknown" if self.unpriced else "")
+
+    def __str__(self) -> str:
+        if not self.priced + self.unpriced:
+            return "no token counts"
+        tokens = f"↑{self.input_tokens:,} ↓{self.output_tokens:,}"
+        return f"{tokens}{' (estimated)' if self.estimated else ''} · {self.price}"
+
+
+class Timeline:
+    def __init__(self, events: Iterable[ev.Event] = ()) -> None:
+        self.id = ""
+        self.started = 0.0
+        self.events: list[ev.Event] = []
+        self.tools: dict[str, ToolSpec] = {}
+        self.branch = Branch(MAIN)
+        self.branches = {MAIN: self.branch}
+        self.calls: dict[str, Call] = {}
+        self.steps: dict[str, Step] = {}
+        self.totals = Totals()
+        self._title = ""
+        self._tools_shared = False
+        for event in events:
+            self.apply(event)
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The current branch, in order."""
+        return self.branch.entries
+
+    @property
+    def config(self) -> ev.ModelConfig:
+        return self.branch.config
+
+    @property
+    def title(self) -> str:
+        if self._title:
+            return self._title
+        prompt = next((each for each in self.branches[MAIN].entries if isinstance(each, Prompt)), None)
+        if prompt:
+            return one_line(prompt.text, 80)
+        names = ", ".join(dict.fromkeys(call.tool for call in self.calls.values()))
+        return one_line(f"{count(len(self.calls), 'call')} by hand: {names}", 80) if names else "Empty session"
+
+    def original(self, call: Call) -> Call:
+        """The call that a chain of reruns began with."""
+        while call.proposed.rerun_of in self.calls:
+            call = self.calls[call.proposed.rerun_of]
+        return call
+
+    def apply(self, event: ev.Event) -> Entry | None:
+        """Fold in one event. Returns the entry that it added or changed. Raises `KeyError` if it refers to nothing."""
+        entry = self._fold(event)
+        self.events.append(event)
+        return entry
+
+    def _fold(self, event: ev.Event) -> Entry | None:
+        branch = self.branch
+        match event:
+            case ev.CallProposed():
+                self.calls[event.id] = call = Call(event, branch.turn, self.tools.get(event.tool))
+                return self._add(call)
+            case ev.CallValidated() | ev.CallDecided() | ev.CallStarted() | ev.CallFinished():
+                call = self.calls[event.id]
+                setattr(call, event.type, event)
+                if event.type == "validated":
+                    call.spec = self.tools.get(call.tool)
+                return call
+            case ev.Prompted():
+                branch.turn += 1
+                return self._add(Prompt(event.id, event.at, event.text, branch.turn))
+            case ev.Requested():
+                self._tools_shared = True
+                self.steps[event.id] = step = Step(
+                    event.id, event.at, branch.turn, branch.id, branch.config, self.tools
+                )
+                return self._add(step)
+            case ev.Replied():
+                self.steps[event.id].reply = event
+                self.totals = self.totals.plus(event.usage)
+                return self.steps[event.id]
+            case ev.Noted():
+                return self._add(Note(event.id, event.at, event.text, event.detail, event.severity))
+            case ev.Configured():
+                before, branch.config = branch.config, event.config
+                if self.steps and (changes := _differences(before, event.config)):
+                    return self._add(Note(f"config-{len(self.events)}", event.at, changes))
+            case ev.ToolsChanged():
+                if self._tools_shared:  # earlier requests keep the definitions that they were sent
+                    self.tools, self._tools_shared = dict(self.tools), False
+                self.tools.update((spec.name, spec) for spec in event.tools)
+                for name in event.removed:
+                    self.tools.pop(name, None)
+            case ev.Branched():
+                self._branch(event)
+            case ev.Switched():
+                self.branch = self.branches[event.id]
+            case ev.Titled():
+                self._title = event.title
+            case ev.SessionStarted():
+                self.id, self.started = event.id, event.at
+        return None
+
+    def _add(self, entry: Entry) -> Entry:
+        self.branch.entries.append(entry)
+        return entry
+
+    def _branch(self, event: ev.Branched) -> None:
+        parent = self.branches[event.parent]
+        end = next((n for n, entry in enumerate(parent.entries) if entry.id == event.before), None)
+        entries = parent.entries[:end]
+        entries += [self.calls[rerun] for rerun in event.answers.values() if self.calls[rerun] not in entries]
+        kept = {entry.id for entry in entries}
+        answers = {call: rerun for call, rerun in (parent.answers | event.answers).items() if call in kept}
+        turn = sum(isinstance(entry, Prompt) for entry in entries)
+        self.branch = self.branches[event.id] = Branch(event.id, event.reason, entries, answers, parent.config, turn)
+        self._add(Note(f"branch-{event.id}", event.at, f"Branch {event.id}: {event.reason}"))
+
+
+def _differences(before: ev.ModelConfig, after: ev.ModelConfig) -> str:
+    def shown(value: object) -> str:
+        return "default" if value is None else one_line(value or "none" if isinstance(value, str) else value, 60)
+
+    changed = [
+        f"{name.replace('_', ' ')}: {shown(list(old) if isinstance(old, tuple) else old)} → "
+        f"{shown(list(new) if isinstance(new, tuple) else new)}"
+        for (name, old), (_, new) in zip(before, after, strict=True)
+        if old != new
+    ]
+    return "; ".join(changed)
