@@ -1,0 +1,60 @@
+"""The command line: finding the command, reading the settings, and the exit status."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from playground.settings import UsageError, load_settings, suggestion
+from playground.text import visible
+
+COMMANDS = sorted(each.stem for each in Path(__file__).with_name("commands").glob("[!_]*.py"))
+
+
+def _command(name: str) -> ModuleType:
+    """Imported only when it is asked for, so that no command pays for another."""
+    return importlib.import_module(f"{__name__}.commands.{name}")
+
+
+class _AppParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        lines = [f"  {name:<10}{_command(name).__doc__}" for name in COMMANDS]
+        return "\n".join([super().format_help(), "commands:", *lines, ""])
+
+
+def _parser(name: str | None, command: ModuleType) -> argparse.ArgumentParser:
+    if name:
+        return argparse.ArgumentParser(prog=f"playground {name}", description=command.__doc__, allow_abbrev=False)
+    usage = "playground [PATH] [options]\n       playground COMMAND [options]"
+    return _AppParser(prog="playground", usage=usage, description=command.__doc__, allow_abbrev=False)
+
+
+def main(argv: list[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else argv
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    name = words[0] if words and words[0] in COMMANDS else None
+    command = _command(name) if name else importlib.import_module(f"{__name__}.app")
+    parser = _parser(name, command)
+    command.add_arguments(parser)
+    args = parser.parse_intermixed_args(words[1:] if name else words)
+    try:
+        if path := getattr(args, "path", None):
+            if "." not in path and not Path(path).exists() and (hint := suggestion(path, COMMANDS)):
+                raise UsageError(f"There is no command or folder called {path!r}.{hint}")
+            args.tools = [path, *(args.tools or [])]
+        status: int = command.run(args, load_settings(vars(args)))
+        sys.stdout.flush()
+    except UsageError as error:
+        print(visible(str(error)), file=sys.stderr)
+        return 2
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    return status

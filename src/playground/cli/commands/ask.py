@@ -1,0 +1,75 @@
+"""Run one turn of chat without the app."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from playground.child import Child
+from playground.cli import options
+from playground.cli.loading import start_worker, tell_problems
+from playground.cli.printing import say, tell
+from playground.settings import Settings, UsageError
+from playground.text import call_line, duration, one_line
+
+if TYPE_CHECKING:
+    from playground.sessions.entries import Entry
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT")
+    options.tools(parser)
+    options.chat(parser)
+    options.json_output(parser)
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    if not args.prompt.strip():
+        raise UsageError("The prompt is empty.")
+    worker = start_worker(settings)
+    import asyncio
+
+    return asyncio.run(_ask(args, settings, worker))
+
+
+async def _ask(args: Namespace, settings: Settings, worker: Child) -> int:
+    from playground import exports
+    from playground.cli.running import open_engine
+
+    async with open_engine(settings, worker, args.resume, chat=True) as engine:
+        tell_problems(engine.toolbox.catalog)
+        session = engine.session
+        session.listeners.append(_Narrator(stream_text=not args.json))
+        end = await engine.ask(args.prompt)
+        if args.json:
+            sys.stdout.write(exports.render(session.masked(), "json"))
+        elif end == "answered":
+            tell(f"{session.timeline.totals} · session {session.timeline.id}")
+    return 0 if end == "answered" else 1
+
+
+class _Narrator:
+    """The model's words go to standard output as they come, and everything else to standard error."""
+
+    def __init__(self, stream_text: bool) -> None:
+        self._stream_text = stream_text
+        self._said = 0
+
+    def __call__(self, entry: Entry | None) -> None:
+        from playground.engine.differences import outcome
+        from playground.sessions.entries import Call, Note, Step
+
+        if isinstance(entry, Step):
+            if self._stream_text:
+                say(entry.text[self._said :], end="\n" if entry.reply and entry.text else "")
+            self._said = 0 if entry.reply else len(entry.text)
+            if entry.reply and entry.reply.error:
+                tell(entry.reply.error.message)
+            elif entry.reply and entry.reply.finish_reason == "length":
+                tell("The reply was cut off by the token limit.")
+        elif isinstance(entry, Call) and entry.finished:
+            facts = " · ".join([entry.status, duration(entry.duration_ms), *entry.marks])
+            tell(f"{call_line(entry.tool, entry.arguments)}  {facts}\n  {one_line(outcome(entry))}")
+        elif isinstance(entry, Note):
+            tell(entry.text)

@@ -1,0 +1,30 @@
+"""Write example tools and a commented playground.toml here."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from playground.cli.printing import say, tell
+from playground.files import write_whole
+from playground.settings import SETTINGS_FILE, Settings
+
+_PACKAGE = Path(__file__).parents[2]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    # A wheel carries the examples inside the package. In a checkout they are the repository's own.
+    examples = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parent.parent / "tools"
+    files = {Path("tools", each.name): each for each in sorted(examples.iterdir()) if each.is_file()}
+    for target, source in (files | {SETTINGS_FILE: _PACKAGE / "cli" / "starter.toml"}).items():
+        if target.exists() or target.is_symlink():
+            say(f"kept   {target}")
+        else:
+            write_whole(target, source.read_text(encoding="utf-8"))
+            say(f"wrote  {target}")
+    tell("Now run: playground")
+    return 0

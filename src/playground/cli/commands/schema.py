@@ -1,0 +1,31 @@
+"""Print tool definitions, ready to paste."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from playground.cli import options
+from playground.cli.loading import load_catalog, tell_problems
+from playground.cli.printing import say_json
+from playground.definition import FORMATS
+from playground.settings import Settings, UsageError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="one tool (default: a list of all)")
+    parser.add_argument("--format", choices=list(FORMATS), default="openai", help="(default: openai)")
+    options.tools(parser)
+    options.json_output(parser)
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    catalog = load_catalog(settings)
+    tell_problems(catalog)
+    shape = FORMATS[args.format]
+    if args.name is None:
+        say_json([shape(spec) for spec in catalog.tools.values()])
+    elif args.name in catalog.tools:
+        say_json(shape(catalog.tools[args.name]))
+    else:
+        raise UsageError(catalog.unknown(args.name))
+    return 0

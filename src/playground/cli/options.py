@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser
+
+
+def tools(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("tools")
+    group.add_argument(
+        "--tools",
+        action="append",
+        metavar="PATH",
+        help="a directory, a .py file, a definitions file or package.module; repeatable (default: ./tools)",
+    )
+    group.add_argument(
+        "--python",
+        metavar="PATH",
+        help="the interpreter that runs the tools (default: the active or nearest environment)",
+    )
+    group.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 60)")
+
+
+def sessions(parser: ArgumentParser) -> None:
+    parser.add_argument("--sessions", metavar="DIR", help="where sessions are saved (default: ./sessions)")
+
+
+def session(parser: ArgumentParser) -> None:
+    parser.add_argument("session", metavar="SESSION", help="an id, a unique prefix, a path, or `last`")
+    sessions(parser)
+
+
+def resume(parser: ArgumentParser) -> None:
+    sessions(parser)
+    parser.add_argument(
+        "--resume", metavar="SESSION", help="continue a session: an id, a unique prefix, a path, or `last`"
+    )
+
+
+def approve(parser: ArgumentParser) -> None:
+    parser.add_argument("--approve", choices=["ask", "all", "none"], help="how calls are approved (default: ask)")
+
+
+def chat(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", help="as LiteLLM names it, such as openai/gpt-5-mini")
+    group.add_argument("--api-base", metavar="URL", help="the address of the model's server")
+    group.add_argument("--system", metavar="TEXT", help="the system prompt")
+    group.add_argument("--max-steps", type=int, metavar="N", help="model requests in one turn (default: 25)")
+    approve(parser)
+    resume(parser)
+
+
+def json_output(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")

@@ -1,0 +1,20 @@
+"""Results go to standard output and all else to standard error, with no text able to steer the terminal."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from playground.text import as_json, visible
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    print(visible(text), end=end, flush=True)
+
+
+def tell(text: str = "", end: str = "\n") -> None:
+    print(visible(text), end=end, file=sys.stderr, flush=True)
+
+
+def say_json(value: Any, indent: int | None = 2) -> None:
+    print(as_json(value, indent), flush=True)

@@ -1,0 +1,95 @@
+"""Approval and pdb at a plain terminal."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+
+from playground import posix
+from playground.cli.printing import tell
+from playground.engine.approval import Decision, Question
+from playground.engine.arguments import typed_value
+from playground.engine.engine import Engine
+from playground.sessions.entries import Call, Entry
+from playground.text import as_json, strict_json
+from playground.toolbox.toolbox import Refused
+
+
+class Terminal:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._keyboard = asyncio.Lock()
+        self._debugging: dict[str, asyncio.Task[None]] = {}
+        engine.session.listeners.append(self._notice_pause)
+
+    async def approve(self, question: Question) -> Decision:
+        async with self._keyboard:
+            tell(f"\n{question.call.tool} {as_json(question.validated.values, 2)}")
+            if question.why:
+                tell(question.why)
+            choices = "y run, n deny, e edit, m answer" + (", a always" if question.always else "")
+            posix.discard_typed_input(sys.stdin.fileno())
+            try:
+                while True:
+                    if decision := await self._act(await _read_line(f"{choices}: "), question):
+                        return decision
+            except EOFError:
+                return Decision("deny")
+
+    async def _act(self, line: str, question: Question) -> Decision | None:
+        key, _, rest = line.strip().partition(" ")
+        match key.lower():
+            case "y" | "yes":
+                return Decision("run")
+            case "n" | "no":
+                return Decision("deny", reason=rest or await _read_line("Reason (optional): "))
+            case "a" if question.always:
+                self._engine.allow(question.always)
+                return Decision("run")
+            case "m":
+                return Decision(
+                    "answer", answer=typed_value(rest or await _read_line("Answer (text or JSON): "), set())
+                )
+            case "e":
+                try:
+                    arguments = strict_json(rest or await _read_line("Arguments as JSON: "))
+                    if not isinstance(arguments, dict):
+                        raise ValueError("write a JSON object")
+                    return Decision("run", edited=await question.check(arguments))
+                except (ValueError, Refused) as error:
+                    tell(f"Not usable: {error}")
+        return None
+
+    def _notice_pause(self, entry: Entry | None) -> None:
+        if not isinstance(entry, Call):
+            return
+        if entry.live and entry.live.pause:
+            if entry.id not in self._debugging:
+                self._debugging[entry.id] = asyncio.create_task(self._pdb(entry.id, entry.live.pause["output"]))
+        elif task := self._debugging.pop(entry.id, None):
+            task.cancel()
+
+    async def _pdb(self, call_id: str, output: str) -> None:
+        async with self._keyboard:
+            tell(output, end="")
+            try:
+                command = await _read_line("(Pdb) ")
+            except EOFError:
+                command = "quit"
+        del self._debugging[call_id]
+        self._engine.running[call_id].debug(command)
+
+
+async def _read_line(prompt: str) -> str:
+    """Like `input`, but the loop keeps running and the wait can be cancelled."""
+    tell(prompt, end="")
+    loop, descriptor, typed = asyncio.get_running_loop(), sys.stdin.fileno(), asyncio.Event()
+    loop.add_reader(descriptor, typed.set)
+    try:
+        await typed.wait()
+    finally:
+        loop.remove_reader(descriptor)
+    if not (data := os.read(descriptor, 1 << 16)):
+        raise EOFError
+    return data.decode("utf-8", "replace").rstrip("\n")

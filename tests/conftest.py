@@ -1,0 +1,64 @@
+import os
+import re
+
+import pytest
+from scripted import ScriptedModel
+from support import Person, write
+
+from playground.engine.engine import Engine
+from playground.models.client import Models
+from playground.sessions.session import Session
+from playground.settings import Settings
+from playground.toolbox.toolbox import Toolbox
+
+os.environ["LITELLM_OFFLINE_MODE"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Each test runs in an empty project, away from the developer's own keys and choices."""
+    folder = tmp_path / "my projé"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    for name in list(os.environ):
+        if re.fullmatch(r"PLAYGROUND_.*|.*_API_(KEY|BASE)|VIRTUAL_ENV|CONDA_.*|TOOLS_JSON_FILE|EDITOR|VISUAL", name):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return folder
+
+
+@pytest.fixture
+def model():
+    server = ScriptedModel()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+async def litellm_process(tmp_path_factory):
+    """One real model process for the whole run, as LiteLLM takes seconds to import."""
+    models = Models(Settings())
+    yield models
+    await models.close()
+
+
+@pytest.fixture
+async def start(model, litellm_process):
+    """Start an engine with a real worker, on the scripted model. `tools` is written to tools/kit.py."""
+    engines = []
+
+    async def start(tools=None, approver=None, saved=None, **options):
+        if tools is not None:
+            write("tools/kit.py", tools)
+        settings = Settings(**{"model": "openai/scripted", "api_base": model.url} | options)
+        toolbox, session = Toolbox(settings), Session(settings, saved)
+        engines.append(engine := Engine(settings, toolbox, session, approver or Person(), litellm_process, True))
+        await toolbox.load()
+        return engine
+
+    yield start
+    for engine in engines:
+        await engine.toolbox.close(grace=0)
+        engine.session.close()

@@ -1,0 +1,57 @@
+"""Small helpers that many tests share."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from playground.engine.approval import Decision
+
+REPOSITORY = Path(__file__).parent.parent
+COMMAND = [sys.executable, "-P", "-m", "playground"]
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+    return path
+
+
+def playground(*words, stdin=""):
+    """Run the real command in the working directory."""
+    return subprocess.run([*COMMAND, *map(str, words)], input=stdin, capture_output=True, encoding="utf-8", timeout=300)
+
+
+def strict(text):
+    def refuse(token):
+        raise AssertionError(f"bare {token} is not JSON")
+
+    return json.loads(text, parse_constant=refuse)
+
+
+async def until(condition, seconds=60):
+    """Wait for a condition and return its value."""
+    async with asyncio.timeout(seconds):
+        while not (value := condition()):
+            await asyncio.sleep(0.01)
+    return value
+
+
+class Person:
+    """An approver who gives the listed decisions in turn, then approves, and remembers each question."""
+
+    def __init__(self, *decisions):
+        self.decisions = list(decisions)
+        self.questions = []
+
+    async def __call__(self, question):
+        self.questions.append(question)
+        decision = self.decisions.pop(0) if self.decisions else Decision("run")
+        return await decision(question) if callable(decision) else decision
+
+
+async def never_answers(question):
+    await asyncio.Event().wait()
