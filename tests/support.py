@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,7 @@ from pathlib import Path
 from playground.engine.approval import Decision
 
 REPOSITORY = Path(__file__).parent.parent
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 60))
 COMMAND = [sys.executable, "-P", "-m", "playground"]
 
 
@@ -32,9 +34,9 @@ def strict(text):
     return json.loads(text, parse_constant=refuse)
 
 
-async def until(condition, seconds=60):
+async def until(condition):
     """Wait for a condition and return its value."""
-    async with asyncio.timeout(seconds):
+    async with asyncio.timeout(PATIENCE):
         while not (value := condition()):
             await asyncio.sleep(0.01)
     return value

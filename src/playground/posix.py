@@ -81,3 +81,23 @@ def discard_typed_input(descriptor: int) -> None:
     import termios
 
     termios.tcflush(descriptor, termios.TCIFLUSH)
+
+
+# Leaves the alternate screen, shows the cursor, and turns off mouse, paste, focus and keyboard reporting.
+# Most shells repair the line discipline themselves, so `stty` steps in only if signals are still off.
+_RESTORE = r"""trap '' HUP INT TERM TTOU; read line && exit
+printf '\033[<u\033[?1049l\033[?25h\033[?7h' >&2
+printf '\033[?1000l\033[?1003l\033[?1006l\033[?1015l\033[?1004l\033[?2004l\033[?2048l' >&2
+case $(stty -a <&2) in *-isig*) stty sane <&2;; esac"""
+
+
+@contextlib.contextmanager
+def terminal_restored_if_killed() -> Iterator[None]:
+    """A process cannot tidy up after SIGKILL, so a shell stands by to do it."""
+    import subprocess
+
+    with subprocess.Popen(["/bin/sh", "-c", _RESTORE], stdin=subprocess.PIPE, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.communicate(b"\n")

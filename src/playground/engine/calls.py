@@ -7,7 +7,6 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from playground.engine import arguments as argument_text
 from playground.engine.answers import answer_text
 from playground.engine.approval import YOU, Decision, Question, always_rule
 from playground.protocol import Message
@@ -83,16 +82,7 @@ class CallRun:
             self.finish(refusal.outcome)
 
     async def _check(self, arguments: dict[str, Any], job: Job | None = None) -> Validated:
-        engine = self._engine
-        argument_text.check_limits(arguments, engine.settings)
-        context = {
-            "call_id": self.call.id,
-            "turn": self.call.turn,
-            "session_id": self._session.timeline.id,
-            "user": engine.settings.user,
-            "state": engine.settings.state,
-        }
-        return await engine.toolbox.validate(self.call.tool, arguments, context, job)
+        return await self._engine.validate(self.call.tool, arguments, self.call, job)
 
     def _accept(self, validated: Validated, start: float) -> None:
         self._validated = validated

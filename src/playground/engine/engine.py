@@ -19,7 +19,8 @@ from playground.sessions.masking import arguments_lost, provider_keys
 from playground.sessions.session import Session, new_id
 from playground.settings import Rule, Settings, UsageError, read_environment
 from playground.toolbox.catalog import Catalog, Change
-from playground.toolbox.toolbox import Debug, Refused, Toolbox
+from playground.toolbox.process import Job
+from playground.toolbox.toolbox import Debug, Refused, Toolbox, Validated
 
 TurnEnd = Literal["answered", "failed", "stopped", "out_of_steps"]
 
@@ -151,6 +152,20 @@ class Engine:
             await run.complete()
         return run.call
 
+    async def validate(
+        self, tool: str, arguments: dict[str, Any], call: Call | None = None, job: Job | None = None
+    ) -> Validated:
+        """Check arguments without recording or running anything. Raises `Refused`."""
+        argument_text.check_limits(arguments, self.settings)
+        context = {
+            "call_id": call.id if call else "",
+            "turn": self.session.timeline.branch.turn,
+            "session_id": self.session.timeline.id,
+            "user": self.settings.user,
+            "state": self.settings.state,
+        }
+        return await self.toolbox.validate(tool, arguments, context, job)
+
     async def rerun(self, call: Call, arguments: dict[str, Any] | None = None, debug: Debug | None = None) -> Call:
         """Run a recorded call again, on the code as it is now."""
         if arguments is None:
@@ -174,11 +189,11 @@ class Engine:
     # Turns
 
     async def ask(self, prompt: str) -> TurnEnd:
-        self._require_model()
+        self.require_model()
         self.session.append(ev.Prompted(id=new_id("prompt"), text=prompt))
         return await self.proceed()
 
-    def _require_model(self) -> None:
+    def require_model(self) -> None:
         if self.in_turn:
             raise UsageError("A turn is still running. Wait for it, or stop it first.")
         if not self.config.model:
@@ -199,9 +214,10 @@ class Engine:
 
     async def proceed(self) -> TurnEnd:
         """Let the model go on from where the conversation stands. This is also the retry after a failure."""
-        self._require_model()
+        self.require_model()
         self.in_turn, self.stopping = True, False
         try:
+            await self.toolbox.ready()
             for _ in range(self.settings.max_steps):
                 reply = await self._step()
                 if self.stopping:

@@ -109,6 +109,15 @@ class Timeline:
             call = self.calls[call.proposed.rerun_of]
         return call
 
+    def written_arguments(self, call: Call) -> str:
+        """The text that the model wrote for a call's arguments; empty for a call by hand."""
+        step = self.steps.get(call.proposed.step or "")
+        return (
+            next((each.arguments for each in step.reply.tool_calls if each.id == call.id), "")
+            if step and step.reply
+            else ""
+        )
+
     def apply(self, event: ev.Event) -> Entry | None:
         """Fold in one event. Returns the entry that it added or changed. Raises `KeyError` if it refers to nothing."""
         entry = self._fold(event)

@@ -78,6 +78,11 @@ class Toolbox:
         async with self._loading:
             return await self._load()
 
+    async def ready(self) -> None:
+        """Wait for a load that is under way."""
+        async with self._loading:
+            pass
+
     async def refresh(self) -> None:
         """Load again if a file has changed."""
         async with self._loading:

@@ -1,0 +1,122 @@
+"""The app: it joins the engine to the main screen, and runs commands so that their failures are shown."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import traceback
+from collections.abc import Awaitable
+from typing import Any
+
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from playground.engine.engine import Engine
+from playground.engine.reloading import follow_edits
+from playground.sessions.session import Session
+from playground.settings import UsageError, suggestion
+from playground.text import visible
+from playground.tui import commands, theme
+from playground.tui.main import MainScreen
+
+
+def _palette_provider() -> Any:
+    from playground.tui.palette import CommandProvider
+
+    return CommandProvider
+
+
+class PlaygroundApp(App[None]):
+    TITLE = "playground"
+    CSS_PATH = "main.tcss"
+    COMMANDS = {_palette_provider}
+
+    main: MainScreen
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.drafts: dict[str, dict[str, Any] | str] = {}
+        """What was last entered in each tool's form."""
+        self.animation_level = "none"
+        self.register_theme(theme.DARK)
+        self.register_theme(theme.LIGHT)
+        wanted = engine.settings.theme or "dark"
+        names = {"dark": theme.DARK.name, "light": theme.LIGHT.name} | {name: name for name in self.available_themes}
+        if wanted not in names:
+            raise UsageError(f"There is no theme called {wanted!r}.{suggestion(wanted, names)}")
+        self.theme = names[wanted]
+        commands.check_keys(engine.settings.keys)
+
+    def get_default_screen(self) -> MainScreen:
+        self.main = MainScreen(self.engine)
+        return self.main
+
+    def on_mount(self) -> None:
+        if self.engine.settings.keys:
+            self.set_keymap(self.engine.settings.keys)
+        self.engine.approver = self.main.approvals.ask
+        self.engine.toolbox.listeners.append(lambda change: self.main.changed())
+        self._listen(self.engine.session)
+        if not self.is_headless:
+            for number in signal.SIGTERM, signal.SIGHUP:
+                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+        self.start(self._load())
+
+    async def _load(self) -> None:
+        if not self.engine.toolbox.catalog.python:
+            await self.engine.toolbox.load()
+        self.main.sync()
+        self.call_after_refresh(self._start_background_work)
+
+    def _start_background_work(self) -> None:
+        self.start(follow_edits(self.engine))
+        for startup in commands.STARTUPS:
+            self.start(startup(self))
+
+    def open_session(self, session: Session) -> None:
+        self.engine.open(session)
+        self._listen(session)
+        self.main.sync()
+
+    def _listen(self, session: Session) -> None:
+        session.listeners.append(self.main.changed)
+        session.on_warning = lambda message: self.notify(message, severity="error", timeout=30)
+        for notice in session.notices:
+            self.notify(notice, severity="warning", timeout=15)
+
+    def start(self, work: Awaitable[object]) -> None:
+        """Run in the background, where `push_screen_wait` may be used. A failure is shown and the app goes on."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except UsageError as error:
+                self.notify(str(error), severity="warning")
+            except Exception as error:
+                self.engine.note(f"A fault in the playground itself: {error!r}", traceback.format_exc(), "error")
+            self.main.changed()
+
+        self.run_worker(guarded, name="command")  # type: ignore[arg-type]
+
+    def notify(
+        self,
+        message: str,
+        *,
+        title: str = "",
+        severity: SeverityLevel = "information",
+        timeout: float | None = None,
+        markup: bool = False,
+    ) -> None:
+        super().notify(visible(message[:1000]), title=title, severity=severity, timeout=timeout, markup=False)
+
+    async def action_quit(self) -> None:
+        self.engine.stop()
+        for _ in range(150):  # long enough for a call that ignores its interruption to be given up
+            if not (self.engine.running or self.engine.in_turn):
+                break
+            await asyncio.sleep(0.01)
+        self.exit()
+
+    async def on_unmount(self) -> None:
+        await self.engine.close()

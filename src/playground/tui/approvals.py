@@ -1,0 +1,229 @@
+"""The calls that wait for the user's decision."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.strip import Strip
+from textual.widgets import Static
+
+from playground.engine.approval import Decision, Question
+from playground.text import count, one_line
+from playground.tui.bars import key_hints
+from playground.tui.drawing import plain, value_text, wrapped
+from playground.tui.lines import Document
+from playground.tui.theme import BOLD, Palette
+
+READING_TIME = 0.3
+"""Seconds after a question appears in which no key can be meant for it."""
+TYPING_PAUSE = 0.7
+"""Seconds without typing in the prompt before a question takes the keyboard."""
+
+_SHOWN = 20_000
+
+
+@dataclass(eq=False)
+class Pending:
+    question: Question
+    decision: asyncio.Future[Decision]
+    since: float
+
+    def decide(self, decision: Decision) -> None:
+        if not self.decision.done():
+            self.decision.set_result(decision)
+
+
+class _Values(Document):
+    """Says how much is out of sight whenever that changes."""
+
+    class Moved(Message):
+        pass
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self.post_message(self.Moved())
+
+    def on_resize(self) -> None:
+        self.post_message(self.Moved())
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.styles.height = max(min(len(self.strips), self.app.size.height * 2 // 5), 1)
+        self.post_message(self.Moved())
+
+
+class ApprovalPanel(Vertical):
+    """Is the engine's approver. What a key does beyond a plain yes is the screen's business."""
+
+    DEFAULT_CSS = """
+    ApprovalPanel {
+        display: none; height: auto; padding-left: 1;
+        border: round $warning 50%; border-title-color: $warning; border-title-style: bold;
+        border-subtitle-color: $warning; border-subtitle-style: bold reverse;
+    }
+    ApprovalPanel:focus-within { border: round $warning; background: $warning 5%; }
+    ApprovalPanel > Static { margin-top: 1; }
+    """
+    BINDINGS = [
+        Binding("y", "choose('run')", "Run the call", id="approval.run"),
+        Binding("n", "choose('deny')", "Deny it, with an optional reason", id="approval.deny"),
+        Binding("e", "choose('edit')", "Edit its arguments, then run it", id="approval.edit"),
+        Binding("m", "choose('answer')", "Answer in the tool's place", id="approval.answer"),
+        Binding("a", "choose('always')", "Always allow this tool in this session", id="approval.always"),
+        Binding("s", "choose('save')", "Always allow it, and save the rule", id="approval.save"),
+        Binding("Y", "choose('run_all')", "Run all that wait", id="approval.run_all"),
+        Binding("N", "choose('deny_all')", "Deny all that wait", id="approval.deny_all"),
+        Binding("left", "move(-1)", "Previous call", priority=True, id="approval.previous"),
+        Binding("right", "move(1)", "Next call", priority=True, id="approval.next"),
+    ]
+
+    @dataclass
+    class Chose(Message):
+        choice: str
+        current: Pending
+        waiting: list[Pending]
+
+    @dataclass
+    class Changed(Message):
+        """The call in question is another, or there is none."""
+
+        current: Pending | None
+
+    class WantsKeys(Message):
+        pass
+
+    def __init__(self, last_typed: Callable[[], float]) -> None:
+        super().__init__()
+        self.pending: list[Pending] = []
+        self.view = _Values(self._draw)
+        self._keys = Static()
+        self._keys.auto_links = False
+        self._last_typed = last_typed
+        self._cursor = 0
+        self._tops: list[int] = []
+        self._key_time = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield self.view
+        yield self._keys
+
+    async def ask(self, question: Question) -> Decision:
+        item = Pending(question, asyncio.get_running_loop().create_future(), time.monotonic())
+        self.pending.append(item)
+        self.call_later(self._update)
+        self.call_later(self._claim_keys)
+        try:
+            return await item.decision
+        finally:
+            self.pending.remove(item)
+            self.call_later(self._update)
+
+    def _claim_keys(self) -> None:
+        if (wait := self._last_typed() + TYPING_PAUSE - time.monotonic()) > 0:
+            self.set_timer(wait, self._claim_keys)
+        elif self.pending:
+            self.post_message(self.WantsKeys())
+
+    @property
+    def _open(self) -> list[Pending]:
+        return [item for item in self.pending if not item.decision.done()]
+
+    @property
+    def current(self) -> Pending | None:
+        waiting = self._open
+        return waiting[min(self._cursor, len(waiting) - 1)] if waiting else None
+
+    @property
+    def ready(self) -> bool:
+        """Whether a key pressed now would count."""
+        return self.view.has_focus and bool(self._open) and time.monotonic() > self._open[-1].since + READING_TIME
+
+    def _update(self) -> None:
+        current, waiting = self.current, self._open
+        self._cursor = waiting.index(current) if current else 0
+        self.post_message(self.Changed(current))
+        self.display = current is not None
+        if current is None:
+            return
+        self.border_title = "Run this call?" if len(waiting) == 1 else f"{len(waiting)} calls wait · ← → chooses"
+        self.view.show(self._draw, keep_place=True)
+        if len(self._tops) > self._cursor:
+            self.view.scroll_to(y=self._tops[self._cursor], animate=False)
+        hints = [("y", "run", "run"), ("n", "deny", "deny"), ("e", "edit", "edit"), ("m", "answer", "answer")]
+        hints = hints if current.question.validated.spec.runnable else [hints[3], hints[1]]
+        hints += [("Y", "run all", "run_all"), ("N", "deny all", "deny_all")] if len(waiting) > 1 else []
+        rule = current.question.always
+        rows = [
+            hints,
+            [("a", f"always: {one_line(str(rule), 40)}", "always"), ("s", "and save", "save")] if rule else [],
+        ]
+        lines = (
+            key_hints((key, label, f"screen.approve('{choice}')") for key, label, choice in each)
+            for each in rows
+            if each
+        )
+        self._keys.update(Content("\n").join(Content("  ").join(line) for line in lines))
+
+    def _draw(self, width: int, colours: Palette) -> list[Strip]:
+        strips: list[Strip] = []
+        self._tops, current = [], self.current
+        for item in self._open:
+            self._tops.append(len(strips))
+            question = item.question
+            sign, style = ("▶ ", colours.warning + BOLD) if item is current else ("  ", BOLD)
+            lines = [plain(sign + question.call.tool, style)]
+            lines += [plain(question.why, colours.warning)] if question.why else []
+            lines += _argument_lines(question.validated.values, colours, _SHOWN // len(self._open))
+            strips += [strip for n, line in enumerate(lines) for strip in wrapped(line, width, colours, 2 if n else 0)]
+        return strips
+
+    def on__values_moved(self) -> None:
+        hidden = max(len(self.view.strips) - self.view.size.height, 0) if self.view.size.height else 0
+        self.border_subtitle = f"{count(hidden, 'line')} out of sight: ↑ ↓" if hidden else ""
+
+    def on_key(self, event: events.Key) -> None:
+        self._key_time = event.time
+
+    def action_move(self, step: int) -> None:
+        self._cursor = (self._cursor + step) % max(len(self._open), 1)
+        self._update()
+
+    def action_choose(self, choice: str) -> None:
+        self.choose(choice, self._key_time)
+
+    def choose(self, choice: str, when: float) -> None:
+        """`when` the key was pressed, which may be well before it is handled."""
+        seen = [item for item in self._open if when > item.since + READING_TIME]
+        if (current := self.current) and current in seen:
+            self.post_message(self.Chose(choice, current, seen))
+
+
+def _argument_lines(values: dict[str, Any], colours: Palette, room: int) -> list[Text]:
+    """Strings keep their quotes, so that spaces at their ends and "5" against 5 can be seen."""
+    lines: list[Text] = []
+    for number, (name, value) in enumerate(values.items()):
+        if room <= 0:
+            return [
+                *lines,
+                Text(f"{count(len(values) - number, 'more argument')} not shown: e shows all", colours.error + BOLD),
+            ]
+        text, more = value_text(value, colours, max(room // 2, 500))
+        if isinstance(value, str) and value:
+            opening, closing = ('"\n', '\n"') if "\n" in text.plain else ('"', '"')
+            text = Text.assemble((opening, colours.muted), text, ("" if more else closing, colours.muted))
+        lines.append(Text.assemble(plain(name, colours.primary), " ", text, overflow="fold"))
+        if more:
+            lines.append(Text("The rest of this value is not shown: e shows all", colours.error + BOLD))
+        room -= len(text) + 100
+    return lines or [Text("no arguments", colours.muted)]

@@ -1,0 +1,82 @@
+"""What a command is."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+from textual.keys import key_to_character
+
+if TYPE_CHECKING:
+    from playground.tui.app import PlaygroundApp
+
+Action = Callable[["PlaygroundApp"], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Command:
+    """Something that the user can do. It is in the palette and, with a key, in the help.
+
+    Attributes:
+        id: Names it in the `keys` setting.
+        hint: Its label in the line of keys; without one it is not shown there.
+        rank: Lower ranks come first in that line, and stay when it is short.
+    """
+
+    id: str
+    title: str
+    run: Action
+    key: str = ""
+    applies: Callable[[PlaygroundApp], bool] = lambda app: True
+    hint: str = ""
+    rank: int = 50
+
+    @property
+    def needs_pane(self) -> bool:
+        """A key that types a character works only outside the prompt."""
+        return is_character(self.key.split(",")[0])
+
+    def binding(self) -> Binding:
+        # Ahead of the text box's own keys, which include most Ctrl combinations.
+        return Binding(self.key, f"run('{self.id}')", self.title, id=self.id, priority=self.key.startswith("ctrl+"))
+
+    def shown_key(self, app: PlaygroundApp) -> str:
+        return key_name(app.engine.settings.keys.get(self.id, self.key).split(",")[0])
+
+
+def is_character(key: str) -> bool:
+    return bool(key) and (key_to_character(key) or "\0").isprintable()
+
+
+def key_name(key: str) -> str:
+    if is_character(key):
+        return key_to_character(key) or key
+    names = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+    return key.upper() if key[1:].isdigit() else names.get(key, key.replace("ctrl+", "^"))
+
+
+COMMANDS: dict[str, Command] = {}
+STARTUPS: list[Action] = []
+
+
+def command(
+    id: str,
+    title: str,
+    key: str = "",
+    applies: Callable[[PlaygroundApp], bool] = lambda app: True,
+    hint: str = "",
+    rank: int = 50,
+) -> Callable[[Action], Action]:
+    def register(run: Action) -> Action:
+        COMMANDS[id] = Command(id, title, run, key, applies, hint, rank)
+        return run
+
+    return register
+
+
+def at_startup(run: Action) -> Action:
+    """Run once in the background, after the tools are on the screen."""
+    STARTUPS.append(run)
+    return run

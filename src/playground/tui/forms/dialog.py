@@ -1,0 +1,136 @@
+"""A call's arguments, as a form or as raw JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import VerticalScroll
+from textual.widgets import Static, TextArea
+
+from playground.definition import ToolSpec
+from playground.text import as_json, one_line, strict_json
+from playground.toolbox.toolbox import Refused, Validated
+from playground.tui.dialogs import Dialog
+from playground.tui.drawing import content
+from playground.tui.forms.fields import Field, ObjectEditor, fits_form
+
+Check = Callable[[dict[str, Any]], Awaitable[Validated]]
+
+
+class ArgumentsDialog(Dialog[Validated]):
+    """Closes only with arguments that the tool's own validator accepts. `draft` is what was last entered."""
+
+    DEFAULT_CSS = """
+    ArgumentsDialog > #box { width: 90; }
+    ArgumentsDialog #fields { height: auto; max-height: 62vh; scrollbar-size-vertical: 1; }
+    ArgumentsDialog #raw, ArgumentsDialog #raw:focus { height: auto; min-height: 6; max-height: 62vh; border: none; }
+    """
+    AUTO_FOCUS = ""
+    BINDINGS = [
+        Binding("ctrl+s", "submit", "Run", priority=True, id="form.run"),
+        Binding("enter", "submit", "Run"),
+        Binding("ctrl+t", "toggle_view", "Form or JSON", priority=True, id="form.view"),
+    ]
+
+    def __init__(self, title: str, spec: ToolSpec, values: dict[str, Any] | str, check: Check) -> None:
+        """`values` may be text that is not yet valid JSON, for the user to mend."""
+        super().__init__(title)
+        self.draft = values
+        self._spec, self._check = spec, check
+        self._form: ObjectEditor | None = None
+        self._holder = VerticalScroll(id="fields", can_focus=False)
+        self._fault = Static(classes="fault")
+
+    def body(self) -> ComposeResult:
+        if self._spec.description:
+            yield Static(content(one_line(self._spec.description, 160)), classes="explanation")
+        yield self._holder
+        yield self._fault
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [
+            ("^s", "run", "screen.submit"),
+            ("^o", "set/null/omit", "screen.cycle"),
+            ("^t", "form/JSON", "screen.toggle_view"),
+            ("^j", "new line", "focused.newline"),
+        ]
+
+    async def on_mount(self) -> None:
+        await self._show(raw=not fits_form(self._spec.input_schema, self.draft))
+
+    async def _show(self, raw: bool) -> None:
+        schema, draft = self._spec.input_schema, self.draft
+        await self._holder.remove_children()
+        self._complain("")
+        self._form = None if raw else ObjectEditor(schema, schema, draft, "")
+        text = content(draft).plain if isinstance(draft, str) else as_json(draft, 2)
+        await self._holder.mount(self._form or TextArea(text, language="json", theme="css", id="raw"))
+        if self._form and not schema.get("properties"):
+            await self._holder.mount(Static("This tool has no parameters."))
+        self.focus_next()
+
+    def _complain(self, message: str) -> None:
+        self._fault.update(content(f"✗ {message}"))
+        self._fault.display = bool(message)
+
+    def _read(self) -> dict[str, Any] | None:
+        if self._form:
+            values = self._form.value()
+        else:
+            self.draft = self.query_one("#raw", TextArea).text
+            try:
+                values = strict_json(self.draft)
+            except ValueError as error:
+                self._complain(f"This is not JSON: {error}")
+                return None
+        if not isinstance(values, dict):
+            self._complain("The arguments must be a JSON object.")
+            return None
+        self.draft = values
+        return values
+
+    async def action_toggle_view(self) -> None:
+        if (values := self._read()) is None:
+            return
+        if self._form or fits_form(self._spec.input_schema, values):
+            await self._show(raw=self._form is not None)
+        else:
+            self._complain("The form has no field for some of these names, so they stay as JSON.")
+
+    def action_cycle(self) -> None:
+        for field in [each for each in (self.focused.ancestors if self.focused else []) if isinstance(each, Field)][:1]:
+            field.action_cycle()
+
+    def action_cancel(self) -> None:
+        self._read()
+        super().action_cancel()
+
+    def on_text_box_submitted(self) -> None:
+        self.action_submit()
+
+    def action_submit(self) -> None:
+        if (values := self._read()) is not None:
+            self.run_worker(self._submit(values), exclusive=True)
+
+    async def _submit(self, values: dict[str, Any]) -> None:
+        try:
+            self.dismiss(await self._check(values))
+        except Refused as refusal:
+            self._show_faults(refusal.outcome["error"].get("fields") or {"": str(refusal)})
+
+    def _show_faults(self, faults: dict[str, str]) -> None:
+        """Each goes beside the innermost field on its path."""
+        fields = {field.path: field for field in self.query(Field)}
+        placed: dict[str, list[str]] = {}
+        for path, fault in faults.items():
+            home = max((each for each in fields if f"{path}.".startswith(f"{each}.")), key=len, default="")
+            rest = path.removeprefix(home).lstrip(".")
+            placed.setdefault(home, []).append(f"{rest}: {fault}" if rest else fault)
+        for path, field in fields.items():
+            field.complain("; ".join(placed.get(path, [])))
+        self._complain("; ".join(placed.pop("", [])))
+        if placed:
+            self.call_after_refresh(fields[next(iter(placed))].scroll_visible, animate=False)

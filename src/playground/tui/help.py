@@ -1,0 +1,70 @@
+"""The help page, made from the commands and the panes' own bindings."""
+
+from __future__ import annotations
+
+from rich.table import Table
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widget import Widget
+
+from playground.tui import commands
+from playground.tui.app import PlaygroundApp
+from playground.tui.approvals import ApprovalPanel
+from playground.tui.debugger import DebuggerPane
+from playground.tui.drawing import plain
+from playground.tui.editor import TextBox
+from playground.tui.forms.dialog import ArgumentsDialog
+from playground.tui.forms.fields import Field
+from playground.tui.inspector.page import Page
+from playground.tui.inspector.pane import Inspector
+from playground.tui.main import MainScreen
+from playground.tui.notebook.prompt import PromptBox
+from playground.tui.notebook.view import Notebook
+from playground.tui.theme import BOLD, Palette
+from playground.tui.tools.pane import ToolList, ToolsPane
+from playground.tui.traces.trace import TraceView
+
+_PLACES: dict[str, list[type[Widget]]] = {
+    "At an approval": [ApprovalPanel],
+    "In the prompt": [TextBox, PromptBox],
+    "In the panes": [MainScreen, Notebook, ToolList, ToolsPane, Inspector, TraceView],
+    "In a form": [ArgumentsDialog, Field],
+    "In the debugger": [DebuggerPane],
+}
+
+
+def bindings_by_place() -> dict[str, list[Binding]]:
+    """The bindings that are not commands."""
+    return {
+        place: [
+            each
+            for widget in widgets
+            for each in vars(widget).get("BINDINGS", [])
+            if isinstance(each, Binding) and each.id and each.id not in commands.COMMANDS
+        ]
+        for place, widgets in _PLACES.items()
+    }
+
+
+def help_page(app: PlaygroundApp, width: int, colours: Palette) -> list[Strip]:
+    keyed = [each for each in commands.COMMANDS.values() if each.key]
+    sections = {
+        "Anywhere": [each.binding() for each in keyed if not each.needs_pane],
+        "On the selection (Esc leaves the prompt)": [each.binding() for each in keyed if each.needs_pane],
+    }
+    page = Page(width, colours)
+    for title, bindings in (sections | bindings_by_place()).items():
+        page.heading(title)
+        table = Table.grid(padding=(0, 2, 0, 0), expand=True)
+        table.add_column(width=16, style=colours.accent + BOLD)
+        table.add_column(ratio=1)
+        table.add_column(style=colours.faint + colours.muted, justify="right")
+        for each in bindings:
+            keys = app.engine.settings.keys.get(each.id or "", each.key).split(",")
+            table.add_row(plain(" ".join(map(commands.key_name, keys))), plain(each.description), plain(each.id or ""))
+        page.add(table)
+    page.say(
+        "\nThe names on the right change keys, in the [keys] table of playground.toml. ^p lists more commands.",
+        colours.muted,
+    )
+    return page.strips

@@ -1,0 +1,144 @@
+"""The inspector's pages for tools, problems, prompts, replies and notes."""
+
+from __future__ import annotations
+
+import inspect
+import linecache
+from typing import Any
+
+from rich.table import Table
+from rich.text import Text
+
+from playground.authoring.schemas import follow
+from playground.definition import Problem, ToolSpec
+from playground.engine.calls import StandIn
+from playground.engine.differences import unified
+from playground.sessions import history
+from playground.sessions.entries import Note, Step
+from playground.sessions.timeline import Timeline, Totals
+from playground.text import duration, one_line
+from playground.tui.drawing import code_text, diff_text, numbered, plain
+from playground.tui.forms.shapes import facts, type_name
+from playground.tui.inspector.page import Page
+from playground.tui.theme import BOLD
+
+_SOURCE_LINES = 120
+_WHOLE = {"size": 20_000, "lines": 600}
+
+
+def tool_page(page: Page, spec: ToolSpec, pinned: StandIn | None) -> None:
+    colours = page.colours
+    page.say(spec.name, BOLD)
+    traits = {
+        spec.kind: True,
+        "async": spec.is_async,
+        "asks for approval": spec.requires_approval,
+        f"timeout {spec.timeout} s": spec.timeout,
+        "not traced": not spec.trace,
+        f"masks {', '.join(spec.trace_mask)}": spec.trace_mask,
+    }
+    page.say(" · ".join([spec.source, *(trait for trait, holds in traits.items() if holds)]), colours.muted)
+    if pinned:
+        page.say(f"Pinned to a stand-in {pinned.kind}: {one_line(pinned.value)}", colours.warning)
+    for note in spec.notes:
+        page.say(f"! {note}", colours.warning)
+    page.heading("Description")
+    page.say(
+        spec.description or "None. The model has only the name to go by.", "" if spec.description else colours.warning
+    )
+    page.section("Added to the system prompt", spec.prompt_context)
+    page.heading("Parameters")
+    _parameters(page, spec.input_schema)
+    if spec.line and (lines := _source(spec.file)[spec.line - 1 :]):
+        page.heading("Source")
+        try:
+            lines = inspect.getblock(lines[: _SOURCE_LINES * 2]) if spec.file.endswith(".py") else lines[:20]
+        except Exception:  # the file is in the middle of an edit and does not tokenise
+            lines = lines[:20]
+        _code(page, lines[:_SOURCE_LINES], spec.line)
+
+
+def _parameters(page: Page, root: dict[str, Any]) -> None:
+    colours = page.colours
+    table = Table.grid(padding=(0, 2, 0, 0))
+    table.add_column(overflow="fold", max_width=max(page.width // 3, 8))
+    table.add_column(overflow="fold")
+    for name, schema in list(root.get("properties", {}).items())[:100]:
+        kind = plain(type_name(schema, root), colours.accent)
+        more = plain(
+            "".join(f" · {fact}" for fact in facts(schema, root, name in root.get("required", []))), colours.muted
+        )
+        about = one_line(follow(schema, root).get("description", ""), 500)
+        table.add_row(plain(name, colours.primary + BOLD), Text.assemble(kind, more, f"\n{about}" if about else ""))
+    page.add(table if table.rows else Text("none", colours.muted))
+
+
+def _source(file: str) -> list[str]:
+    linecache.checkcache(file)
+    return linecache.getlines(file)
+
+
+def _code(page: Page, lines: list[str], first: int, marked: int | None = None) -> None:
+    code = code_text("\n".join(line.rstrip("\n")[:400] for line in lines), "python", page.colours)
+    page.strips += numbered(code, first, page.width, page.colours, marked)
+
+
+def schema_page(page: Page, spec: ToolSpec) -> None:
+    page.say("Exactly as the model is sent it", page.colours.muted)
+    page.value(spec.as_openai(), **_WHOLE)
+    if spec.original_schema is not None:
+        page.heading(f"Mended from what {spec.kind} would send")
+        page.add(diff_text(unified(spec.original_schema, spec.input_schema)[:300], page.colours))
+
+
+def problem_page(page: Page, problem: Problem) -> None:
+    page.say(problem.source, BOLD)
+    page.say(problem.message, page.colours.error)
+    if problem.line:
+        first = max(problem.line - 4, 1)
+        page.heading("Source")
+        _code(page, _source(problem.file)[first - 1 : problem.line + 3], first, problem.line)
+    page.section("Traceback", problem.traceback)
+
+
+def note_page(page: Page, note: Note) -> None:
+    page.say(note.text)
+    if note.severity == "information" and note.detail:
+        page.heading("Difference in the definition")
+        page.add(diff_text(note.detail[:20_000].split("\n"), page.colours))
+    else:
+        page.section("Details", note.detail)
+
+
+def step_page(page: Page, step: Step) -> None:
+    page.say(step.config.model or "", BOLD)
+    if reply := step.reply:
+        times = {
+            "starting": reply.startup_ms if reply.startup_ms > 50 else 0,
+            "first token": reply.first_token_ms,
+            "whole": step.duration_ms,
+        }
+        shown = {"tokens": str(Totals.of([step])), "ended with": reply.finish_reason or "a failure"}
+        page.facts(shown | {name: duration(time) for name, time in times.items() if time})
+        if reply.error:
+            page.heading("Error")
+            page.say(f"{reply.error.type}: {reply.error.message}", page.colours.error)
+    page.section("Reasoning", step.reasoning)
+    page.section("Text", step.text)
+    page.section(
+        "Calls", "\n".join(f"{call.name} {call.arguments[:1000]}" for call in reply.tool_calls) if reply else ""
+    )
+    page.section("System prompt", history.system_prompt(step.config, step.tools))
+
+
+def raw_exchange(timeline: Timeline, step: Step) -> dict[str, Any]:
+    reply = step.reply and step.reply.model_dump(exclude={"type", "id", "at"}, exclude_defaults=True)
+    return {"request": history.request(timeline, step), "reply": reply}
+
+
+def raw_page(page: Page, timeline: Timeline, step: Step) -> None:
+    exchange = raw_exchange(timeline, step)
+    page.heading("Request, as given to LiteLLM")
+    page.value(exchange["request"], **_WHOLE)
+    page.heading("Reply, assembled")
+    page.value(exchange["reply"], **_WHOLE)

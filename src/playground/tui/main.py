@@ -1,0 +1,281 @@
+"""The main screen: it lays out the panes and keeps them in step with the engine."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.timer import Timer
+from textual.widget import Widget
+
+from playground.definition import Problem, ToolSpec
+from playground.engine.engine import Engine
+from playground.sessions.entries import Call, Entry, Note, Prompt, Step
+from playground.sessions.timeline import Timeline
+from playground.text import count, one_line
+from playground.toolbox.catalog import Catalog
+from playground.toolbox.launch import find_interpreter
+from playground.tui import commands
+from playground.tui.approvals import ApprovalPanel
+from playground.tui.bars import HeaderBar, KeyBar
+from playground.tui.commands import chat
+from playground.tui.drawing import content
+from playground.tui.inspector.pane import Inspector, Selected
+from playground.tui.notebook.prompt import PromptBox
+from playground.tui.notebook.view import Notebook
+from playground.tui.notebook.welcome import welcome
+from playground.tui.tools.pane import ToolList, ToolsPane
+from playground.tui.traces.trace import TraceView
+
+if TYPE_CHECKING:
+    from playground.tui.app import PlaygroundApp
+    from playground.tui.debugger import DebuggerPane
+
+_FRAME = 1 / 15  # how often streamed text and timers are redrawn
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = "PromptBox TextBox"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (108, "-wide")]
+    BINDINGS = [
+        Binding("tab", "next_pane(1)", "Next pane", id="pane.next"),
+        Binding("shift+tab", "next_pane(-1)", "Previous pane", id="pane.previous"),
+        *(each.binding() for each in commands.COMMANDS.values() if each.key),
+    ]
+
+    app: PlaygroundApp
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.selected: Selected = None
+        self.following = True
+        """Whether the selection moves on to each new call."""
+        self.header, self.keys = HeaderBar(), KeyBar(pinned=2)
+        self.tools, self.inspector, self.prompt = ToolsPane(), Inspector(engine), PromptBox()
+        self.notebook = Notebook(lambda width, colours: welcome(engine.toolbox.catalog, width, colours))
+        self.approvals = ApprovalPanel(lambda: self.prompt.last_typed if self.prompt.has_focus_within else 0)
+        self.debugger: DebuggerPane | None = None
+        self._middle = Vertical(self.notebook, self.approvals, self.prompt, id="notebook", classes="pane -front")
+        self._interpreter = find_interpreter(engine.settings).label
+        self._timeline, self._catalog = Timeline(), Catalog()
+        self._counted: set[Entry] = set()
+        self._calls: Counter[str] = Counter()
+        self._changed: set[Entry] = set()
+        self._newest: Entry | None = None
+        self._timer: Timer | None = None
+        self._due = False
+        self._focus_before: Widget | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self.header
+        yield Horizontal(self.tools, self._middle, self.inspector, id="panes")
+        yield self.keys
+
+    def on_mount(self) -> None:
+        self.sync()
+
+    # From the engine to the screen
+
+    def changed(self, entry: Entry | None = None) -> None:
+        """Cheap, as it is called for every token. The drawing is done once a frame."""
+        if entry is not None:
+            self._changed.add(entry)
+            if isinstance(entry, Call) and entry not in self._counted:
+                self._count(entry)
+                self._newest = entry
+            elif isinstance(entry, Note) and entry.severity == "error" and self.selected is None:
+                self._newest = entry
+        if not self._due:
+            self._due = True
+            # Through the message queue: a pipe's callback runs outside the app's context, which timers need.
+            self.call_later(self._sync_in, _FRAME if self.engine.in_turn else 0.01)
+
+    def _sync_in(self, seconds: float) -> None:
+        self._timer = self._timer or self.set_timer(seconds, self.sync)
+
+    def _count(self, call: Call) -> None:
+        self._counted.add(call)
+        self._calls[call.tool] += 1
+
+    def sync(self) -> None:
+        """Bring every pane up to date."""
+        engine, changed, self._changed = self.engine, self._changed, set()
+        timeline, catalog = engine.session.timeline, engine.toolbox.catalog
+        self._timer, self._due = None, False
+        if timeline is not self._timeline:
+            self._open(timeline)
+        reloaded, self._catalog = catalog is not self._catalog, catalog
+        ticking: set[Entry] = {run.call for run in engine.running.values() if run.call.live and run.call.live.since}
+        ticking |= {step for step in timeline.entries[-5:] if isinstance(step, Step) and step.live}
+        self.notebook.show(timeline, catalog, changed | ticking)
+        self.prompt.tools = catalog.tools
+        marks = dict.fromkeys(engine.config.withheld, "off") | dict.fromkeys(engine.stand_ins, "pinned")
+        self.tools.list.show(catalog, self._calls.copy(), marks)
+        if self._newest and self.following:
+            self.select(self._newest, reveal=False)
+        elif isinstance(self.selected, ToolSpec | Problem):
+            self._reselect(catalog, reloaded)
+        elif reloaded or self.selected in changed or (changed and self.inspector.tab == "Trace"):
+            self.inspector.show(self.selected)
+        self._newest = None
+        self._sync_debugger()
+        self._sync_bars()
+        if ticking:
+            self.call_later(self._sync_in, _FRAME)
+
+    def _open(self, timeline: Timeline) -> None:
+        self._timeline, self._counted, self._calls = timeline, set(), Counter()
+        for call in timeline.calls.values():
+            self._count(call)
+        self.prompt.history += [entry.text for entry in timeline.entries if isinstance(entry, Prompt)]
+        self.following = True
+        self.select(
+            next((entry for entry in reversed(timeline.entries) if isinstance(entry, Call)), None), reveal=False
+        )
+
+    def _reselect(self, catalog: Catalog, reloaded: bool) -> None:
+        if reloaded and isinstance(self.selected, ToolSpec):
+            self.select(catalog.tools.get(self.selected.name) or next(iter(catalog.problems), None))
+        elif reloaded and self.selected not in catalog.problems:
+            self.select(None)
+
+    def _sync_bars(self) -> None:
+        engine, timeline, catalog = self.engine, self._timeline, self._catalog
+        python = f"{self._interpreter} ({catalog.python.rpartition('.')[0]})" if catalog.python else self._interpreter
+        problems = [count(len(catalog.problems), "problem")] if catalog.problems else []
+        left = [
+            count(len(catalog.tools), "tool"),
+            *problems,
+            one_line(python, 32),
+            one_line(", ".join(engine.settings.tools), 30),
+        ]
+        totals = [str(timeline.totals)] if timeline.totals.input_tokens else []
+        self.header.show(
+            left, [one_line(engine.config.model or "no model", 40), f"approve: {engine.settings.approve}", *totals]
+        )
+        branches = f" · branch {timeline.branch.id} of {len(timeline.branches)}" if len(timeline.branches) > 1 else ""
+        if self._middle.border_title != (title := one_line(f"Notebook{branches}")):
+            self._middle.border_title = content(title)
+        self.keys.show(commands.hints(self.app))
+
+    def _sync_debugger(self) -> None:
+        if self.debugger and not self.debugger.call.live:
+            self._give_back_focus(self.debugger)
+            self.debugger.remove()
+            self.debugger = None
+        if self.debugger:
+            self.debugger.update()
+        elif paused := next(
+            (run.call for run in self.engine.running.values() if run.call.live and run.call.live.pause), None
+        ):
+            from playground.tui.debugger import DebuggerPane
+
+            self._focus_before = self.focused
+            self.debugger = DebuggerPane(paused)
+            self.mount(self.debugger, before=self.keys)
+
+    # Selection and focus
+
+    def select(self, selected: Selected, reveal: bool = True) -> None:
+        self.selected = selected
+        self.notebook.select(None if isinstance(selected, ToolSpec | Problem) else selected, reveal)
+        self.inspector.show(selected)
+        self.keys.show(commands.hints(self.app))
+
+    def follow(self) -> None:
+        """Keep up with whatever happens next."""
+        self.following = True
+        self.notebook.follow()
+
+    def go_to(self, widget: Widget) -> None:
+        """Focus a widget, bringing its pane to the front if only one pane fits."""
+        for pane in self.tools, self._middle, self.inspector:
+            pane.set_class(pane in widget.ancestors, "-front")
+        self.set_focus(widget)
+
+    def _give_back_focus(self, leaving: Widget) -> None:
+        if leaving.has_focus_within or self.focused is None:
+            before = self._focus_before
+            self.go_to(before if before in (self.notebook, self.tools.list) and before else self.prompt.box)
+
+    def action_next_pane(self, step: int) -> None:
+        stops: list[Widget] = [
+            self.tools.list,
+            self.notebook,
+            *([self.approvals.view] if self.approvals.pending else []),
+        ]
+        stops += [
+            self.prompt.box,
+            self.inspector.view,
+            *([self.debugger.view, self.debugger.state] if self.debugger else []),
+        ]
+        here = stops.index(self.focused) if self.focused in stops else 0
+        self.go_to(stops[(here + step) % len(stops)])
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        self.keys.show(commands.hints(self.app))
+
+    # From the panes to the engine
+
+    def on_notebook_chosen(self, event: Notebook.Chosen | TraceView.Chosen) -> None:
+        self.following = event.entry is self._timeline.entries[-1]
+        self.select(event.entry)
+        if getattr(event, "opened", False):
+            self.go_to(self.inspector.view)
+
+    def on_trace_view_chosen(self, event: TraceView.Chosen) -> None:
+        self.on_notebook_chosen(event)
+
+    def on_tool_list_chosen(self, event: ToolList.Chosen) -> None:
+        self.following = False
+        self.select(event.item)
+        if event.opened:
+            self.action_run("tool.call" if isinstance(event.item, ToolSpec) else "source.open")
+
+    def on_prompt_box_entered(self, event: PromptBox.Entered) -> None:
+        self.app.start(chat.enter(self.app, event.text))
+
+    def on_approval_panel_wants_keys(self) -> None:
+        if not self.approvals.has_focus_within and self.approvals.current:
+            self._focus_before = self.focused
+            self.go_to(self.approvals.view)
+
+    def on_approval_panel_changed(self, event: ApprovalPanel.Changed) -> None:
+        if event.current:
+            self.select(event.current.question.call, reveal=False)
+        else:
+            self._give_back_focus(self.approvals)
+
+    def on_approval_panel_chose(self, event: ApprovalPanel.Chose) -> None:
+        from playground.tui.deciding import decide
+
+        self.app.start(decide(self.app, event))
+
+    def on_debugger_pane_commanded(self, event: DebuggerPane.Commanded) -> None:
+        if run := self.engine.running.get(event.call.id):
+            run.debug(event.command)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "run" or commands.COMMANDS[str(parameters[0])].applies(self.app)
+
+    def action_run(self, name: str) -> None:
+        self.app.start(commands.COMMANDS[name].run(self.app))
+
+    # Targets of clicks on key hints
+
+    def action_inspect(self, tab: str) -> None:
+        self.inspector.action_tab(tab)
+
+    def action_approve(self, choice: str) -> None:
+        self.approvals.choose(choice, time.monotonic())
+
+    def action_debug(self, command: str) -> None:
+        if self.debugger:
+            self.debugger.action_send(command)

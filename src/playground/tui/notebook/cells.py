@@ -1,0 +1,201 @@
+"""How each kind of entry is drawn in the notebook."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from dataclasses import dataclass
+
+from rich.text import Text
+from textual.strip import Strip
+
+from playground.engine.differences import outcome, unified
+from playground.sessions.entries import Call, Entry, Live, Note, Prompt, Step
+from playground.sessions.timeline import Timeline, Totals
+from playground.text import call_line, duration, one_line
+from playground.toolbox.catalog import Catalog
+from playground.tui.drawing import diff_text, plain, row, wrapped
+from playground.tui.theme import BOLD, ITALIC, STATUS_SIGNS, Palette
+
+_SPINNER = "◐◓◑◒"
+_PROMPT_SHOWN = 3_000
+_LIVE_LINES = 4
+_DIFF_LINES = 6
+_PHASES = {
+    "validating": "validating",
+    "asking": "needs approval",
+    "queued": "waiting for the worker",
+    "paused": "paused",
+}
+
+
+def is_stale(call: Call, catalog: Catalog) -> bool:
+    """Whether the call ran on code that has changed since."""
+    if not (call.started and call.validated and catalog.python):
+        return False
+    return call.tool not in catalog.tools or catalog.tools[call.tool].code != call.validated.code
+
+
+def estimated_height(entry: Entry) -> int:
+    """Stands in for the height of a cell until it scrolls into sight."""
+    return 2 + len(entry.text) // 60 if isinstance(entry, Step | Prompt) else 2
+
+
+def _spinner() -> str:
+    return _SPINNER[int(time.monotonic() * 6) % len(_SPINNER)]
+
+
+@dataclass
+class Cells:
+    timeline: Timeline
+    catalog: Catalog
+    width: int
+    colours: Palette
+
+    def draw(self, index: int) -> list[Strip]:
+        match entry := self.timeline.entries[index]:
+            case Prompt():
+                return [Strip([])] * (index > 0) + self._prompt(entry)
+            case Step():
+                return self._step(entry, index)
+            case Call():
+                return self._call(entry)
+            case Note():
+                return self._note(entry)
+
+    def _row(self, left: Text, right: Text | None = None) -> Strip:
+        return row(left, right, self.width, self.colours)
+
+    def _under(self, text: Text) -> list[Strip]:
+        return wrapped(text, self.width, self.colours, indent=2)
+
+    def _signed(self, sign: Text, text: Text) -> list[Strip]:
+        first, *rest = self._under(text)
+        return [Strip.join([self._row(sign), first.crop(1)]), *rest]
+
+    def _prompt(self, prompt: Prompt) -> list[Strip]:
+        text = plain(prompt.text[:_PROMPT_SHOWN], BOLD)
+        if (more := len(prompt.text) - _PROMPT_SHOWN) > 0:
+            text.append(f" … {more:,} more characters", self.colours.muted)
+        return self._signed(Text("❯", self.colours.primary + BOLD), text)
+
+    def _note(self, note: Note) -> list[Strip]:
+        colours = self.colours
+        sign, style = {"error": ("✗", colours.error), "warning": ("!", colours.warning)}.get(
+            note.severity, ("•", colours.muted)
+        )
+        text = plain(note.text[:1000], style)
+        if note.detail and note.severity == "information":
+            text.append(" · definition changed", colours.accent)
+        return self._signed(Text(sign, style), text)
+
+    def _step(self, step: Step, index: int) -> list[Strip]:
+        colours, reply = self.colours, step.reply
+        strips: list[Strip] = []
+        if thought := step.reasoning.strip():
+            lines = self._under(plain(thought[-self.width * _LIVE_LINES :], colours.muted + ITALIC))
+            thinking = step.live and not step.text
+            summary = plain(f"  thought: {one_line(thought, self.width)}", colours.muted + ITALIC)
+            strips += lines[-_LIVE_LINES:] if thinking else [self._row(summary)]
+        if step.text:
+            from playground.tui.notebook.prose import prose
+
+            strips += prose(step.text, self.width, colours)
+        if step.live:
+            status = plain(f"{_spinner()} {one_line(step.live_status)}", colours.accent)
+            return [*strips, self._row(status, Text(f"{time.time() - step.at:.1f} s", colours.muted))]
+        if reply is None:
+            return [*strips, self._row(Text("? No reply was recorded.", colours.muted))]
+        if reply.error:
+            strips += self._signed(Text("✗", colours.error), plain(reply.error.message, colours.error))
+            return strips + self._under(Text("Your prompt is kept. ^r retries.", colours.muted))
+        return strips + [self._row(Text(), fact) for fact in self._step_facts(step, index)]
+
+    def _step_facts(self, step: Step, index: int) -> list[Text]:
+        assert step.reply
+        reply, colours = step.reply, self.colours
+        endings = {"stopped": "stopped by you", "length": "cut off by the token limit", "content_filter": "filtered"}
+        ending = endings.get(reply.finish_reason or "", "" if reply.text or reply.tool_calls else "the reply was empty")
+        lines = [Text(ending, colours.warning)] if ending else []
+        if reply.tool_calls:
+            return [*lines, Text(f"asked in {duration(step.duration_ms or 0)}", colours.faint)]
+        entries = self.timeline.entries
+        turn = itertools.takewhile(
+            lambda entry: not isinstance(entry, Prompt), map(entries.__getitem__, range(index, -1, -1))
+        )
+        totals = Totals.of(turn)
+        if totals.priced or totals.unpriced:
+            facts = str(totals)
+            first = f" · first token {duration(reply.first_token_ms)}" if reply.first_token_ms else ""
+            lines.append(Text(facts + (first if len(facts + first) < self.width else ""), colours.muted))
+        return lines
+
+    def _call(self, call: Call) -> list[Strip]:
+        colours = self.colours
+        title = plain(call_line(call.tool, call.arguments, self.width), colours.muted)
+        title.stylize(colours.text + BOLD, 0, len(title.plain.partition("(")[0]))
+        if call.live:
+            return self._live_call(call.live, title)
+        style = colours.warning if call.reported_error else colours.status(call.status)
+        sign = "!" if call.reported_error else STATUS_SIGNS[call.status]
+        timing = Text("" if call.status == "ok" else call.status, style)
+        if call.started and call.finished:
+            timing.append(f"{' ' if timing else ''}{duration(call.duration_ms)}", colours.muted)
+        strips = [self._row(Text.assemble((f"{sign} ", style + BOLD), title), timing)]
+        earlier = self.timeline.calls.get(call.proposed.rerun_of or "")
+        marks = [mark for mark in call.marks if mark != "rerun"]
+        marks += ["older code"] * is_stale(call, self.catalog)
+        marks += ["answered by a rerun"] * (self.timeline.branch.answers.get(call.id, call.id) != call.id)
+        if earlier and earlier.finished and call.finished:
+            strips += self._difference(earlier, call)
+        else:
+            strips.append(self._summary(call))
+        return strips + (self._under(Text(" · ".join(marks), colours.warning + ITALIC)) if marks else [])
+
+    def _summary(self, call: Call) -> Strip:
+        said = (
+            call.sent
+            if not call.finished
+            else outcome(call)
+            if call.status in ("ok", "error")
+            else call.error and call.error.message
+        )
+        style = self.colours.muted if call.status == "ok" else self.colours.status(call.status)
+        return self._row(plain(f"  {one_line(said, self.width) or repr(said)}", style))
+
+    def _difference(self, earlier: Call, call: Call) -> list[Strip]:
+        lines = [
+            line for line in unified(outcome(earlier), outcome(call)) if not line.startswith(" ") or len(line) > 60
+        ]
+        was = f"was {earlier.status}" + (f" in {duration(earlier.duration_ms)}" if earlier.started else "")
+        heading = self._row(Text(f"  rerun · {'differs' if lines else 'same result'} · {was}", self.colours.accent))
+        if not lines:
+            return [heading, self._summary(call)]
+        shown = [
+            self._row(Text("  ") + diff_text([line[: self.width].expandtabs(4)], self.colours))
+            for line in lines[:_DIFF_LINES]
+        ]
+        more = [self._row(Text(f"  … {len(lines) - _DIFF_LINES} more", self.colours.muted))] * (
+            len(lines) > _DIFF_LINES
+        )
+        return [heading, *shown, *more]
+
+    def _live_call(self, live: Live, title: Text) -> list[Strip]:
+        colours = self.colours
+        waiting = live.phase in ("asking", "paused")
+        style = colours.warning if waiting else colours.accent
+        elapsed = live.elapsed + (time.monotonic() - live.since if live.since else 0)
+        sign = "?" if live.phase == "asking" else "▶" if waiting else _spinner()
+        state = Text(_PHASES.get(live.phase, f"{elapsed:.1f} s"), style)
+        strips = [self._row(Text.assemble((f"{sign} ", style + BOLD), title), state)]
+        if live.progress or live.fraction is not None:
+            bar = Text("  ")
+            if live.fraction is not None and 0 <= live.fraction <= 1:
+                done = round(live.fraction * 12)
+                bar += Text.assemble(("━" * done, style), ("━" * (12 - done), colours.faint), f" {live.fraction:.0%} ")
+            strips.append(self._row(bar + plain(one_line(live.progress))))
+        lines = live.output.rstrip("\n").split("\n")[-_LIVE_LINES:] if live.output else []
+        return strips + [
+            self._row(plain(f"  │ {line.rpartition(chr(13))[2][: self.width].expandtabs(4)}", colours.muted))
+            for line in lines
+        ]

@@ -1,0 +1,172 @@
+"""The notebook: any number of cells, of which only those in sight are drawn."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from textual import events
+from textual.binding import Binding
+from textual.cache import LRUCache
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+
+from playground.sessions.entries import Entry
+from playground.sessions.timeline import Timeline
+from playground.toolbox.catalog import Catalog
+from playground.tui.lines import Drawing, Lines
+from playground.tui.notebook.cells import Cells, estimated_height
+from playground.tui.theme import palette
+
+
+class Notebook(Lines, can_focus=True):
+    DEFAULT_CSS = "Notebook { height: 1fr; }"
+    BINDINGS = [
+        Binding("up,k", "move(-1)", "Previous cell", id="notebook.previous"),
+        Binding("down,j", "move(1)", "Next cell", id="notebook.next"),
+        Binding("home,g", "move(-1000000000)", "First cell", id="notebook.first"),
+        Binding("end,G", "move(1000000000)", "Last cell", id="notebook.last"),
+        Binding("enter", "open", "Inspect the cell", id="notebook.inspect"),
+    ]
+
+    @dataclass
+    class Chosen(Message):
+        entry: Entry
+        opened: bool = False
+
+    def __init__(self, welcome: Drawing) -> None:
+        super().__init__()
+        self._welcome = welcome
+        self._welcome_lines: list[Strip] = []
+        self._timeline, self._catalog = Timeline(), Catalog()
+        self._entries: list[Entry] = []
+        self._index: dict[Entry, int] = {}
+        self._heights: list[int] = []
+        self._tops = [0]
+        self._drawn: LRUCache[Entry, list[Strip]] = LRUCache(400)
+        self._selected: Entry | None = None
+        self._at_end = True
+        self._settling = False
+
+    def show(self, timeline: Timeline, catalog: Catalog, changed: set[Entry]) -> None:
+        if timeline.entries is not self._entries:
+            self._entries, self._index, self._heights, self._at_end = timeline.entries, {}, [], True
+            self._drawn.clear()
+        if catalog is not self._catalog:
+            self._drawn.clear()
+        self._timeline, self._catalog = timeline, catalog
+        for entry in self._entries[len(self._heights) :]:
+            self._index[entry] = len(self._heights)
+            self._heights.append(estimated_height(entry))
+        for entry in changed:
+            self._drawn.discard(entry)
+        self._settle()
+
+    def select(self, entry: Entry | None, reveal: bool = True) -> None:
+        self._selected = entry
+        if reveal and entry in self._index:
+            self._reveal(self._index[entry])
+        self.refresh()
+
+    def follow(self) -> None:
+        """Go to the end, and stay there as cells arrive."""
+        self._at_end = True
+        self._settle()
+
+    def redraw(self) -> None:
+        self._drawn.clear()
+        self._settle()
+
+    def on_resize(self) -> None:
+        self._settle()
+
+    def _cell(self, index: int) -> list[Strip]:
+        entry = self._entries[index]
+        if (strips := self._drawn.get(entry)) is None:
+            cells = Cells(self._timeline, self._catalog, self.width - 2, palette(self.app))
+            strips = self._drawn[entry] = cells.draw(index) or [Strip([])]
+        return strips
+
+    def _measure(self, indexes: range, room: int) -> None:
+        for index in indexes:
+            self._heights[index] = len(self._cell(index))
+            if (room := room - self._heights[index]) <= 0:
+                return
+
+    def _settle(self, anchor: tuple[int, int] | None = None) -> None:
+        """Give the cells in sight their true heights, keeping the top line (a cell and an offset) in place."""
+        if not self.width or self._settling:
+            return
+        count, height = len(self._heights), self.size.height
+        self._welcome_lines = [] if count else self._welcome(self.width, palette(self.app))
+        first, offset = anchor or self._place(self.scroll_offset.y)
+        if self._at_end:
+            self._measure(range(count - 1, -1, -1), height)
+        else:
+            self._measure(range(first, count), height + offset)
+        self._tops = [0, *itertools.accumulate(self._heights)]
+        total = self._tops[-1] or len(self._welcome_lines)
+        self._settling = True
+        self.virtual_size = Size(self.width, total)
+        end = max(total - height, 0) if count else 0
+        self.scroll_target_y = self.scroll_y = end if self._at_end else min(self._tops[first] + offset, end)
+        self._settling = False
+        self.refresh()
+
+    def _place(self, line: int) -> tuple[int, int]:
+        index = max(min(bisect.bisect_right(self._tops, line) - 1, len(self._heights) - 1), 0)
+        return index, line - self._tops[index]
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        if not self._settling and round(old_value) != round(new_value):
+            self._at_end = new_value >= self.max_scroll_y
+            self.call_later(self._settle)
+
+    def _reveal(self, index: int) -> None:
+        if not self.width:
+            return
+        top, height = self.scroll_offset.y, self.size.height
+        self._measure(range(index, -1, -1), height)
+        self._tops = [0, *itertools.accumulate(self._heights)]
+        start, end = self._tops[index : index + 2]
+        top = min(start, max(top, end - height))
+        self._at_end = top >= self._tops[-1] - height
+        self._settle(self._place(top))
+
+    def line(self, number: int) -> Strip:
+        if not self._heights or number >= self._tops[-1]:
+            return self._welcome_lines[number] if number < len(self._welcome_lines) else Strip([])
+        index, offset = self._place(number)
+        strips, colours = self._cell(index), palette(self.app)
+        strip = strips[offset] if offset < len(strips) else Strip([])
+        if self._entries[index] is not self._selected or (offset == 0 and not strip.cell_length):
+            return Strip([Segment(" "), *strip])
+        strip = Strip([Segment("▎", colours.primary if self.has_focus else colours.faint), *strip])
+        return strip.extend_cell_length(self.width).apply_style(colours.selected) if self.has_focus else strip
+
+    def action_move(self, step: int) -> None:
+        if self._heights:
+            here = self._index[self._selected] + step if self._selected in self._index else len(self._heights) - 1
+            self._selected = self._entries[max(0, min(here, len(self._heights) - 1))]
+            self.post_message(self.Chosen(self._selected))
+
+    def action_open(self) -> None:
+        if self._selected:
+            self.post_message(self.Chosen(self._selected, opened=True))
+
+    def action_page_up(self) -> None:
+        self.scroll_page_up(animate=False)
+
+    def action_page_down(self) -> None:
+        self.scroll_page_down(animate=False)
+
+    def on_focus(self) -> None:
+        self.action_move(0)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) and (line := offset.y + self.scroll_offset.y) < self._tops[-1]:
+            self.post_message(self.Chosen(self._entries[self._place(line)[0]], opened=event.chain > 1))

@@ -1,0 +1,38 @@
+"""What an empty notebook says."""
+
+from __future__ import annotations
+
+from rich.text import Text
+from textual.strip import Strip
+
+from playground.text import count, one_line
+from playground.toolbox.catalog import Catalog
+from playground.tui.drawing import plain, wrapped
+from playground.tui.theme import BOLD, Palette
+
+_STEPS = {
+    "Type a question": "and approve the calls that the model makes",
+    "/call name key=value": "calls a tool by hand, with no model",
+    "F2": "browses the tools; Enter there opens a form",
+    "^p": "lists every command, F1 every key",
+}
+
+
+def welcome(catalog: Catalog, width: int, colours: Palette) -> list[Strip]:
+    if catalog.tools:
+        names = one_line(", ".join(list(catalog.tools)[:40]), 300)
+        heading = [
+            Text(f"{count(len(catalog.tools), 'tool')} ready", colours.primary + BOLD),
+            plain(names, colours.muted),
+        ]
+    elif catalog.python or catalog.problems:
+        advice = "Put a .py file with a function in the tool folder, or run `playground init` for examples."
+        heading = [Text("No tools yet", colours.primary + BOLD), Text(advice, colours.muted)]
+    else:
+        return []
+    lines = [Text(), *heading]
+    if catalog.problems:
+        lines.append(Text(f"{count(len(catalog.problems), 'problem')} while loading: see the tool list", colours.error))
+    lines.append(Text())
+    lines += [Text.assemble((key, colours.accent + BOLD), " ", meaning) for key, meaning in _STEPS.items()]
+    return [strip for line in lines for strip in wrapped(line, width - 1, colours, indent=2)]

@@ -1,0 +1,41 @@
+"""The command palette's entries: every command that applies, and every tool."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import cast
+
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.content import Content
+
+from playground.tui import commands
+from playground.tui.app import PlaygroundApp
+from playground.tui.commands.tools import call_with_form
+from playground.tui.drawing import content
+
+
+class CommandProvider(Provider):
+    def _entries(self, with_tools: bool) -> Iterator[tuple[str, str, Callable[[], None]]]:
+        app = cast(PlaygroundApp, self.app)
+        if self.screen is not app.main:
+            return
+        for command in commands.COMMANDS.values():
+            if command.applies(app) and command.id != "palette":
+                yield command.title, command.shown_key(app), functools.partial(app.main.action_run, command.id)
+        for spec in app.engine.toolbox.catalog.tools.values() if with_tools else ():
+            yield f"Call {spec.name}", "", functools.partial(lambda each: app.start(call_with_form(app, each)), spec)
+
+    async def discover(self) -> Hits:
+        for title, key, run in self._entries(with_tools=False):
+            yield DiscoveryHit(_line(title, key), run, text=title)
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for title, key, run in self._entries(with_tools=True):
+            if score := matcher.match(title):
+                yield Hit(score, _line(title, key), run, text=title)
+
+
+def _line(title: str, key: str) -> Content:
+    return content(title) + content(f"  {key}", "$accent")

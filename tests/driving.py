@@ -1,0 +1,71 @@
+"""Driving the real app in tests."""
+
+import contextlib
+
+from support import until
+from textual import events
+
+from playground.tui.app import PlaygroundApp
+
+
+class User:
+    """Presses keys and reads the screen."""
+
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.main, self.engine = app, pilot, app.main, app.engine
+        self.press = pilot.press
+
+    @property
+    def screen(self):
+        """The text that is on the screen now, a line a row."""
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def calls(self):
+        return list(self.engine.session.timeline.calls.values())
+
+    async def sees(self, text):
+        try:
+            await until(lambda: text in self.screen)
+        except TimeoutError:
+            raise AssertionError(f"{text!r} is not on the screen:\n{self.screen}") from None
+
+    async def types(self, text):
+        """Pasted, which is much quicker than a key at a time."""
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
+    async def says(self, text):
+        self.main.go_to(self.main.prompt.box)
+        await self.types(text)
+        await self.press("enter")
+
+    async def decides(self, *keys):
+        await until(lambda: self.main.approvals.ready)
+        await self.press(*keys)
+
+    async def gets_dialog(self):
+        await until(lambda: self.app.screen is not self.main and self.app.screen.focused)
+        await self.pilot.pause()
+        return self.app.screen
+
+    async def waits(self, calls=0):
+        """Until nothing runs, at least this many calls were made, and the screen shows it."""
+        await until(lambda: len(self.calls) >= calls and not (self.engine.in_turn or self.engine.running))
+        self.main.sync()
+        await self.pilot.pause()
+
+
+@contextlib.asynccontextmanager
+async def driving(engine, size=(140, 44)):
+    """Run the app on an engine from the `start` fixture, whose model process outlives it."""
+    app = PlaygroundApp(engine)
+    engine.close = engine.toolbox.close
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await until(lambda: engine.toolbox.live)
+        await pilot.pause()
+        yield User(app, pilot)
+    faults = [
+        each.detail for each in engine.session.timeline.entries if "playground itself" in getattr(each, "text", "")
+    ]
+    assert not faults, faults[0]

@@ -1,0 +1,292 @@
+"""The app, through its keys, on a real worker and the real LiteLLM."""
+
+import json
+import threading
+from pathlib import Path
+
+import pytest
+from driving import driving
+from scripted import Refusal, calls, says
+from support import until, write
+
+TOOLS = '''
+    import logging, time
+    from typing import Literal
+    from pydantic import BaseModel
+
+    def weather(city: str, days: int = 1) -> str:
+        """Give the weather.
+
+        Args:
+            city: Where to look.
+        """
+        print("looking up", city)
+        logging.getLogger("kit").info("asked for %s days", days)
+        return f"sun in {city}"
+
+    def moody() -> dict:
+        return {"status": "error", "why": "rain"}
+
+    def hang() -> None:
+        print("still here")
+        time.sleep(600)
+
+    class Size(BaseModel):
+        width: int
+        height: int = 1
+
+    def pack(note: str | None = "default", fragile: bool = False, paper: Literal["brown", "gift"] = "brown",
+             tags: list[str] = ["none"], size: Size | None = None) -> list:
+        return [note, fragile, paper, tags, size]
+'''
+
+
+async def test_tools_are_listed_filtered_and_described(start):
+    write("tools/draft.py", "x = 1\ndef broken(:\n")
+    async with driving(await start(TOOLS)) as user:
+        await user.sees("draft.py:2")
+        await user.press("f2", "slash", *"weat", "enter")
+        await user.sees("Where to look.")
+        assert [getattr(row, "name", row) for row in user.main.tools.list.rows] == ["kit", "weather"]
+        assert 'return f"sun in {city}"' in user.screen
+        await user.press("2")
+        shown = user.main.inspector.document.text.partition("\n")[2]
+        assert json.loads(shown) == user.engine.toolbox.catalog.tools["weather"].as_openai()
+
+
+async def test_a_turn_from_prompt_to_export(start, model):
+    model.script(calls(("weather", {"city": "Oslo", "days": "2"})), says("It is ", "**sunny**."))
+    async with driving(await start(TOOLS), (140, 60)) as user:
+        await user.says("Weather?")
+        await user.sees("days 2")
+        await user.decides("enter")
+        assert not user.calls[0].decided
+        await user.decides("y")
+        await user.sees("It is sunny.")
+        await user.waits()
+        details = user.main.inspector.document.text
+        for expected in "approved by you", "looking up Oslo", "INFO kit: asked for 2 days", "Sent to the model":
+            assert expected in details
+        assert "↑240 ↓60" in user.screen
+        await user.press("ctrl+s")
+        await user.gets_dialog()
+        await user.press("enter")
+        await user.sees("Export to")
+        await user.press("enter")
+        (export,) = await until(lambda: list(Path("sessions").glob("*.json")))
+    assert [each["result"] for each in json.loads(export.read_text())["calls"]] == ["sun in Oslo"]
+
+
+async def test_parallel_calls_are_denied_edited_and_answered_one_by_one(start, model):
+    model.script(calls(*[("weather", {"city": city}) for city in "ABCDE"]))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("go")
+        await user.sees("5 calls wait")
+        await user.decides("n")
+        await user.gets_dialog()
+        await user.press(*"no", "enter")
+        await user.decides("e")
+        await user.gets_dialog()
+        await user.press("x", "enter")
+        await user.decides("m")
+        await user.gets_dialog()
+        await user.press("7", "enter")
+        await user.decides("Y")
+        await user.waits()
+    denied, edited, *others = model.answers()
+    assert denied == "Denied. The user did not allow this call. no"
+    assert edited.endswith("sun in Bx")
+    assert others == ["7", "sun in D", "sun in E"]
+
+
+async def test_always_covers_the_calls_that_wait_and_later_ones_and_can_be_saved(start, model):
+    write("playground.toml", "# mine\ntimeout = 9  # seconds\n")
+    model.script(calls(("weather", {"city": "A"}), ("weather", {"city": "B"})), calls(("weather", {"city": "C"})))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("go")
+        await user.sees("always: allow weather")
+        await user.decides("s")
+        await user.waits(3)
+        assert [call.decided.by for call in user.calls] == ["you", *["always: allow weather"] * 2]
+    saved = '# mine\ntimeout = 9  # seconds\n\n[[rules]]\naction = "allow"\ntool = "weather"\n'
+    assert Path("playground.toml").read_text() == saved
+
+
+async def test_typing_when_a_question_appears_decides_nothing(start, model, monkeypatch):
+    monkeypatch.setattr("playground.tui.approvals.TYPING_PAUSE", 600)
+    reply = calls(("weather", {"city": "A"}))
+    reply.deltas.insert(0, hold := threading.Event())
+    model.script(reply)
+    async with driving(await start(TOOLS)) as user:
+        await user.says("go")
+        await user.press("m")
+        hold.set()
+        await user.sees("Run this call?")
+        await user.press(*"any")
+        assert (user.main.prompt.box.text, user.calls[0].decided) == ("many", None)
+
+
+async def test_escape_stops_the_turn_and_keeps_it(start, model):
+    model.script(calls(("hang", {})))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("go")
+        await user.decides("y")
+        await user.sees("│ still here")
+        await user.press("escape")
+        await user.waits()
+        assert (user.calls[0].status, len(model.requests)) == ("cancelled", 1)
+
+
+async def test_one_call_can_be_stopped_while_the_turn_goes_on(start, model):
+    model.script(calls(("hang", {})), says("It hung."))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("go")
+        await user.decides("y")
+        await user.sees("│ still here")
+        await user.press("ctrl+k")
+        await user.sees("It hung.")
+        assert user.calls[0].status == "cancelled"
+
+
+async def test_one_key_retries_a_failed_request(start, model):
+    model.script(Refusal(429, "Slow down"), says("Hello."))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("hi")
+        await user.sees("rate limit")
+        await user.waits()
+        await user.press("ctrl+r")
+        await user.sees("Hello.")
+    assert model.requests[1]["messages"] == [{"role": "user", "content": "hi"}]
+
+
+async def test_the_prompt_completes_calls_and_keeps_a_history(start):
+    async with driving(await start(TOOLS, model=None)) as user:
+        await user.press("slash", "tab", "w", "tab", "c", "tab", "5")
+        assert user.main.prompt.box.text == "/call weather city=5"
+        await user.press("enter")
+        await user.waits(1)
+        await user.says('/call pack tags=["a b", "c"] note="x={y}" size={"width": 2}')
+        await user.waits(2)
+        await user.says("/call moody")
+        await user.waits(3)
+        assert user.calls[0].result == "sun in 5"
+        assert user.calls[1].result == ["x={y}", False, "brown", ["a b", "c"], {"width": 2, "height": 1}]
+        assert (user.calls[2].status, "tool reported an error" in user.screen) == ("ok", True)
+        await user.press("a", "ctrl+j", "b", "up", "up", "up", "up")
+        assert user.main.prompt.box.text == "/call weather city=5"
+        await user.press("down", "down", "down")
+        assert user.main.prompt.box.text == "a\nb"
+
+
+@pytest.mark.parametrize(
+    ("keys", "arguments"),
+    [
+        ([], {}),
+        (["ctrl+o"], {"note": ""}),
+        (["ctrl+o", "ctrl+o"], {"note": None}),
+        (["tab", "enter", "down", "enter"], {"fragile": True}),
+        (["tab", "tab", "tab", "ctrl+o"], {"tags": []}),
+        (["tab", "tab", "tab", "enter", "a", "tab", "enter", "b"], {"tags": ["a", "b"]}),
+        (["tab", "tab", "tab", "tab", "enter", "4"], {"size": {"width": 4}}),
+    ],
+)
+async def test_a_form_tells_omitted_null_and_empty_apart(start, keys, arguments):
+    async with driving(await start(TOOLS)) as user:
+        await user.press("f2", "end", "enter")
+        await user.gets_dialog()
+        for key in keys:
+            await user.press(key)
+            await user.pilot.pause()
+        await user.press("ctrl+s")
+        await user.waits(1)
+        assert (user.calls[0].arguments, user.calls[0].status) == (arguments, "ok")
+
+
+async def test_a_form_shows_errors_by_their_fields_and_remembers(start):
+    async with driving(await start(TOOLS)) as user:
+        await user.says("/call weather")
+        dialog = await user.gets_dialog()
+        await user.press("A", "tab", "x", "enter")
+        await user.sees("valid integer")
+        city, days = dialog.query("Field")
+        assert (city.query_one(".fault").display, days.query_one(".fault").display) == (False, True)
+        await user.press("backspace", "3", "enter")
+        await user.waits(1)
+        await user.says("/call weather")
+        await user.gets_dialog()
+        await user.press("ctrl+t")
+        await user.sees('"days": 3')
+
+
+async def test_every_pane_is_reachable_at_80_by_24(start):
+    async with driving(await start(TOOLS), (80, 24)) as user:
+        await user.says("/call weather city=A")
+        await user.waits(1)
+        assert "Arguments" not in user.screen
+        await user.press("escape", "enter")
+        await user.sees("Arguments")
+        await user.press("f2")
+        await user.sees("/ filter")
+        await user.press("f1")
+        await user.sees("Export the session")
+
+
+async def test_the_palette_runs_commands(start):
+    async with driving(await start(TOOLS)) as user:
+        await user.press("ctrl+p", *"light theme")
+        await user.sees("Switch between the dark")
+        await user.press("enter")
+        await until(lambda: user.app.theme == "playground-light")
+
+
+async def test_keys_can_be_changed(start):
+    async with driving(await start(TOOLS, keys={"cell.rerun": "x"})) as user:
+        await user.says("/call moody")
+        await user.waits(1)
+        await user.press("escape", "x")
+        await user.waits(2)
+        assert "x rerun" in user.screen
+
+
+NASTY = "[/] [@click=app.quit]x \x1b[2J\x1b]0;t\x07 \u202e<b>"
+
+
+async def test_text_from_tools_models_and_files_stays_text(start, model):
+    write("tools/[b]\x1b[31m\u202e.py", f"raise ValueError({NASTY!r})")
+    tools = f"""
+        from typing import Literal
+        def echo(text: str, kind: Literal[{NASTY!r}] = {NASTY!r}):
+            {NASTY!r}
+            print(text)
+            raise ValueError(text)
+    """
+    model.script(calls(("echo", {"text": NASTY}), (NASTY, {})), says({"reasoning_content": NASTY}, NASTY + " &#x202e;"))
+    async with driving(await start(tools), (160, 60)) as user:
+        screens = []
+        await user.says("go")
+        await user.decides("e")
+        await user.gets_dialog()
+        screens.append(user.screen)
+        await user.press("enter")
+        await user.waits(2)
+        assert user.calls[0].error.message == NASTY
+        await user.press("escape", "home")
+        for keys in ["down", "down", "down", "down", "f2", "home", "down", "end"]:
+            for tab in "4321":
+                await user.press(tab)
+                screens.append(user.screen)
+            await user.press(keys)
+        user.app.notify(NASTY)
+        await user.pilot.pause()
+        screens.append(user.screen)
+    assert not set("".join(screens)) & set("\x1b\x07\u202e")
+    assert r"[/] [@click=app.quit]x \x1b[2J\x1b]0;t\x07 \u202e<b>" in screens[-1]
+
+
+async def test_an_approval_says_what_it_does_not_show(start, model):
+    model.script(calls(("weather", {"city": "line\n" * 20_000})))
+    async with driving(await start(TOOLS), (80, 24)) as user:
+        await user.says("go")
+        await user.sees("lines out of sight")
+        await user.decides("end")
+        await user.sees("The rest of this value is not shown")
