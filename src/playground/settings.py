@@ -65,6 +65,15 @@ class Settings:
     max_argument_bytes: int = 10_000_000
     max_argument_depth: int = 100
 
+    cases: str = "tests/tool_cases"
+    replay_ignore: list[str] = field(default_factory=list)
+    check_ignore: list[str] = field(default_factory=list)
+    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock"]] = field(default_factory=list)
+    check_strict: bool = False
+    max_definition_tokens: int = 800
+    evals: str = "evals"
+    eval_concurrency: int = 4
+
     theme: str | None = None
     keys: dict[str, str] = field(default_factory=dict)
 

@@ -159,6 +159,7 @@ class CallProposed(Stamped):
     arguments: dict[str, Any] | None
     step: str | None = Field(default=None, description="The request whose reply made the call; null by hand.")
     rerun_of: str | None = None
+    accepted: bool = Field(default=False, description="A replay of `rerun_of`, whose outcome later replays expect.")
 
 
 class CallValidated(Stamped):
