@@ -9,11 +9,14 @@ from playground.cli.loading import load_catalog, tell_problems
 from playground.cli.printing import say_json
 from playground.definition import FORMATS
 from playground.settings import Settings, UsageError
+from playground.toolbox.checks.views import VIEWS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="NAME", help="one tool (default: a list of all)")
-    parser.add_argument("--format", choices=list(FORMATS), default="openai", help="(default: openai)")
+    shape = parser.add_mutually_exclusive_group()
+    shape.add_argument("--format", choices=list(FORMATS), default="openai", help="(default: openai)")
+    shape.add_argument("--provider", choices=list(VIEWS), help="as it would get the tool, after LiteLLM's changes")
     options.tools(parser)
     options.json_output(parser)
 
@@ -21,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, settings: Settings) -> int:
     catalog = load_catalog(settings)
     tell_problems(catalog)
-    shape = FORMATS[args.format]
+    shape = VIEWS[args.provider] if args.provider else FORMATS[args.format]
     if args.name is None:
         say_json([shape(spec) for spec in catalog.tools.values()])
     elif args.name in catalog.tools:

@@ -1,0 +1,58 @@
+"""Find what is wrong with the tools' definitions."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from playground.cli import options
+from playground.cli.loading import load_catalog
+from playground.cli.printing import say, say_json, tell
+from playground.settings import Settings, UsageError
+from playground.text import count
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--provider",
+        dest="check_providers",
+        action="append",
+        choices=["openai", "anthropic", "gemini", "bedrock"],
+        help="also check what matters for this provider alone; repeatable",
+    )
+    parser.add_argument(
+        "--strict",
+        dest="check_strict",
+        action="store_const",
+        const=True,
+        help="also check the strict modes of those providers, or of all",
+    )
+    parser.add_argument(
+        "--ignore", action="append", default=[], metavar="RULE[:TOOL[:PARAMETER]]", help="switch findings off"
+    )
+    parser.add_argument(
+        "--fail-on", choices=["error", "warning"], default="error", help="what makes it exit 1 (default: error)"
+    )
+    options.tools(parser)
+    options.json_output(parser)
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    catalog = load_catalog(settings)
+    from playground.toolbox.checks.checker import Checker, tally
+
+    if not catalog.tools and not catalog.problems:
+        raise UsageError(f"No tools were found in {', '.join(settings.tools)}, so nothing was checked.")
+    settings.check_ignore += args.ignore
+    findings = Checker(settings).check(catalog)
+    errors, warnings = tally(findings)
+    if args.json:
+        say_json({"findings": [finding.record() for finding in findings]})
+    else:
+        for each in findings:
+            say(f"{each.source}: {each.severity} [{each.rule}] {each.tool}".rstrip())
+            say(f"  {each.message}\n  Fix: {each.fix}")
+        found = f"{count(errors, 'error')}, {count(warnings, 'warning')}" if findings else "no findings"
+        tell(f"{count(len(catalog.tools), 'tool')}: {found}.")
+        if findings:
+            tell(f'To switch one off, in playground.toml: check_ignore = ["{findings[-1].switch}"]')
+    return 1 if errors or (warnings and args.fail_on == "warning") else 0
