@@ -1,0 +1,154 @@
+"""Run recorded calls against today's code."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from playground.cli import options
+from playground.cli.loading import start_worker
+from playground.cli.printing import say, say_json, tell
+from playground.settings import Settings, UsageError
+from playground.text import count
+
+if TYPE_CHECKING:
+    from playground.engine.replay.cases import SavedCase
+    from playground.engine.replay.running import Replayed
+    from playground.engine.replay.sessions import SavedSession
+
+    Source = SavedCase | SavedSession
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        metavar="SESSION",
+        help="an id, a unique prefix, a path or `last`; or a saved case, or a folder of them",
+    )
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a value that changes, such as time, rows[*].id or TOOL:**.id; repeatable",
+    )
+    parser.add_argument("--accept", action="store_true", help="expect the new results from now on")
+    parser.add_argument(
+        "--save", nargs="?", const="", metavar="FILE", help="run nothing, and save the session as a case for pytest"
+    )
+    options.approve(parser)
+    options.tools(parser)
+    options.sessions(parser)
+    options.json_output(parser)
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    import asyncio
+
+    # All are read first, so that a bad one is found before anything has had an effect.
+    sources = [source for name in args.sources for source in _read(name, settings)]
+    if args.save is not None:
+        return _save(sources, args, settings)
+    return asyncio.run(_replay_all(sources, args, settings))
+
+
+def _read(name: str, settings: Settings) -> Iterator[Source]:
+    from playground.engine.replay.cases import SUFFIXES, SavedCase
+    from playground.engine.replay.sessions import SavedSession
+    from playground.sessions import store
+
+    if name != "last" and Path(name).is_dir():
+        if not (paths := sorted(path for suffix in SUFFIXES for path in Path(name).rglob(f"*{suffix}"))):
+            raise UsageError(f"There is no saved case (*{SUFFIXES[0]}) in {name}.")
+        yield from map(SavedCase, paths)
+    elif name.endswith((".yaml", ".yml")):
+        yield SavedCase(Path(name))
+    else:
+        session = SavedSession(store.locate(name, Path(settings.sessions)), settings)
+        for problem in session.problems:
+            tell(f"{session.path.name}: {problem}.")
+        yield session
+
+
+def _save(sources: list[Source], args: Namespace, settings: Settings) -> int:
+    from playground.engine.replay.cases import save_case
+    from playground.engine.replay.sessions import SavedSession
+
+    session = sources[0]
+    if len(sources) > 1 or args.accept or not isinstance(session, SavedSession):
+        raise UsageError("--save takes one session, and does not go with --accept.")
+    path = save_case(session.calls, session.title, settings, Path(args.save) if args.save else None, args.ignore)
+    for each in session.calls:
+        if each.skip:
+            tell(f"Left out {each.tool}, as {each.skip}.")
+    if args.json:
+        say_json({"saved": str(path)})
+    else:
+        say(str(path))
+    return 0
+
+
+async def _replay_all(sources: list[Source], args: Namespace, settings: Settings) -> int:
+    from playground.engine.replay.running import FAILING
+
+    records: list[dict[str, Any]] = []
+    stopped = False
+    for source in sources:
+        if not args.json:
+            say(str(source.path))
+        results, stopped = await _replay(source, args, settings)
+        records += [{"source": str(source.path)} | each.record() for each in results]
+        if stopped:
+            break
+    verdicts = Counter(each["verdict"] for each in records)
+    failed = stopped or any(verdicts[verdict] for verdict in FAILING)
+    if args.json:
+        say_json({"ok": not failed, "complete": not stopped, "calls": records})
+    tally = ", ".join(f"{number} {verdict.replace('_', ' ')}" for verdict, number in verdicts.items())
+    tell(f"{'Stopped after ' if stopped else ''}{count(len(records), 'call')}: {tally or 'nothing to replay'}.")
+    if verdicts["differs"]:
+        tell("Use --ignore PATH for a value that always changes, or --accept if the new results are right.")
+    if verdicts["not_run"] and not stopped and not (sys.stdin and sys.stdin.isatty()):
+        tell("Replay really runs the tools. Allow that with --approve all, or with a rule in playground.toml.")
+    return int(failed)
+
+
+async def _replay(source: Source, args: Namespace, settings: Settings) -> tuple[list[Replayed], bool]:
+    """Each source gets a worker of its own, as it had when it was recorded. Also says whether it was stopped."""
+    from playground.cli.running import open_engine
+    from playground.engine.replay.cases import SavedCase
+    from playground.engine.replay.running import replay
+
+    results, ignore = [], args.ignore
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, SavedCase):
+            settings = stack.enter_context(source.in_project(_flags(settings), Path.cwd()))
+            ignore = [*ignore, *source.contents.ignore]
+        async with open_engine(settings, start_worker(settings), save=False) as engine:
+            async for replayed in replay(engine, source.calls, ignore):
+                results.append(replayed)
+                if not args.json:
+                    say("\n".join(f"  {line}" for line in replayed.lines()))
+    if args.accept and not engine.stopping and (changed := [each for each in results if each.verdict == "differs"]):
+        source.accept(changed)
+        for each in changed:
+            each.verdict = "accepted"
+    return results, engine.stopping
+
+
+def _flags(settings: Settings) -> dict[str, Any]:
+    """The flags, with paths that still hold in another folder."""
+
+    def anchored(name: str) -> str:
+        return str(Path(name).absolute()) if Path(name).exists() else name
+
+    flags = {name: getattr(settings, name) for name in settings.flags}
+    if "tools" in flags:
+        flags["tools"] = list(map(anchored, settings.tools))
+    return flags | ({"python": anchored(flags["python"])} if "python" in flags else {})

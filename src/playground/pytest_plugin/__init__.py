@@ -1,0 +1,32 @@
+"""Collects saved cases as tests.
+
+pytest imports this in every project that shares the environment, so nothing else loads until a case is found.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("playground", "saved tool cases (*.case.yaml)")
+    group.addoption(
+        "--playground-approve",
+        choices=["all"],
+        help="also run calls that would be asked about: those of an ask rule, or of a tool that requires approval",
+    )
+    group.addoption("--playground-accept", action="store_true", help="write new results into the cases that differ")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "playground: a saved case of tool calls")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if not file_path.name.endswith((".case.yaml", ".case.yml")):
+        return None
+    from playground.pytest_plugin.items import CaseFile
+
+    return CaseFile.from_parent(parent, path=file_path)
