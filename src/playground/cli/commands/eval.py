@@ -1,0 +1,144 @@
+"""Measure how often models choose the right tool and arguments."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from playground.child import Child
+from playground.cli import options
+from playground.cli.loading import start_worker, tell_problems
+from playground.cli.printing import say, say_json, tell
+from playground.settings import Settings, UsageError
+
+if TYPE_CHECKING:
+    from playground.engine.engine import Engine
+    from playground.engine.evals.results import Run
+    from playground.engine.evals.running import Evaluation
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="the prompts and what each should lead to, in YAML")
+    group = parser.add_argument_group("model")
+    group.add_argument("--model", dest="models", action="append", metavar="MODEL", help="repeatable, to compare models")
+    group.add_argument("--api-base", metavar="URL", help="the address of the models' server")
+    group.add_argument("--system", metavar="TEXT", help="the system prompt")
+    group.add_argument("--temperature", type=float, metavar="T")
+    group = parser.add_argument_group("eval")
+    group.add_argument("--repeats", type=int, metavar="N", help="requests for each case and model (default: 1)")
+    group.add_argument("--concurrency", dest="eval_concurrency", type=int, metavar="N", help="at once (default: 4)")
+    group.add_argument("--threshold", type=float, metavar="RATE", help="exit 1 below this pass rate, such as 0.9")
+    group.add_argument(
+        "--allow-failures",
+        type=int,
+        default=0,
+        metavar="N",
+        help="provider failures that a model may have (default: 0)",
+    )
+    group.add_argument("--compare", metavar="RUN", help="a saved run or --json output (default: this file's last run)")
+    group.add_argument("--run", action="store_true", help="also run each right call, and judge its outcome")
+    options.approve(parser)
+    options.tools(parser)
+    options.sessions(parser)
+    options.json_output(parser)
+
+
+def run(args: Namespace, settings: Settings) -> int:
+    if args.repeats is not None and args.repeats < 1:
+        raise UsageError(f"--repeats must be a whole number above zero, not {args.repeats}.")
+    if args.threshold is not None and not 0 <= args.threshold <= 1:
+        raise UsageError(f"--threshold must be between 0 and 1, such as 0.9, not {args.threshold:g}.")
+    if args.allow_failures < 0:
+        raise UsageError(f"--allow-failures must not be negative, as {args.allow_failures} is.")
+    worker = start_worker(settings)
+    import asyncio
+
+    return asyncio.run(_evaluate(args, settings, worker))
+
+
+async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
+    from playground.cli.running import open_engine
+    from playground.engine.evals import results, scores
+    from playground.engine.evals.running import Evaluation
+    from playground.engine.evals.suite import Suite
+
+    async with open_engine(settings, worker, save=args.run, interactive=args.run) as engine:
+        suite = Suite.read(Path(args.file))
+        tell_problems(engine.toolbox.catalog)
+        evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run)
+        run = evaluation.run
+        if args.compare in (None, "last"):
+            earlier = results.latest(run.file, run.models, settings)
+        else:
+            earlier = Path(args.compare), results.read(Path(args.compare))
+        await _perform(evaluation, engine, asks=args.run and settings.approve == "ask")
+    threshold = suite.contents.threshold if args.threshold is None else args.threshold
+    reasons = scores.shortfalls(run, threshold, args.allow_failures)
+    if args.json:
+        _print_json(run, earlier, reasons)
+    else:
+        _print_report(run, earlier)
+    try:
+        if run.trials:
+            tell(f"Saved as {results.save(run, settings)}")
+    except UsageError as error:
+        tell(str(error))
+    for reason in reasons:
+        tell(reason)
+    return 1 if reasons else 0
+
+
+async def _perform(evaluation: Evaluation, engine: Engine, asks: bool) -> None:
+    """Until the end, or Ctrl-C. The bar would draw over an approval's question, so with those there is none."""
+    import asyncio
+    import signal
+
+    from rich import progress
+    from rich.console import Console
+
+    console, loop = Console(stderr=True), asyncio.get_running_loop()
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    bar = progress.Progress(*columns, console=console, transient=True, disable=asks or not console.is_terminal)
+    row = bar.add_task("", total=evaluation.run.planned)
+    work = asyncio.create_task(evaluation.perform(engine.settings.eval_concurrency, lambda trial: bar.advance(row)))
+
+    def interrupt() -> None:
+        loop.remove_signal_handler(signal.SIGINT)
+        engine.stop()
+        work.cancel()
+
+    loop.add_signal_handler(signal.SIGINT, interrupt)
+    with bar:
+        await asyncio.wait([work])
+    if not work.cancelled():
+        work.result()
+
+
+def _print_json(run: Run, earlier: tuple[Path, Run] | None, reasons: list[str]) -> None:
+    from playground.engine.evals import scores
+
+    compared = earlier and {
+        "run": str(earlier[0]),
+        "changed": scores.changes(earlier[1], run),
+        "models": [each.record() for each in scores.compare(earlier[1], run)],
+    }
+    head = {"ok": not reasons, "complete": run.complete, "reasons": reasons}
+    summary = [scores.Score(run, model).record() for model in run.models]
+    say_json(head | {"summary": summary, "comparison": compared} | run.model_dump())
+
+
+def _print_report(run: Run, earlier: tuple[Path, Run] | None) -> None:
+    from playground.engine.evals import report
+
+    say("\n".join(report.summary(run)))
+    sections = {
+        "Confused (expected → chosen)": report.confusions(run),
+        "Failed": report.failures(run),
+        "Left out of the pass rate": report.set_apart(run),
+    }
+    if earlier:
+        sections[f"Compared with {earlier[0]}"] = report.comparison(earlier[1], run)
+    for heading, lines in sections.items():
+        if lines:
+            say("\n  ".join([f"\n{heading}", *lines]))

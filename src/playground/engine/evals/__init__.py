@@ -1,0 +1,1 @@
+"""Measuring how often models choose the right tool and arguments."""
