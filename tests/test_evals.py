@@ -242,7 +242,7 @@ async def test_ctrl_c_keeps_what_is_done(model):
     model.script(calls(OSLO), says(never := threading.Event()))
     words = ["eval", "e.yaml", "--model", "openai/m", "--api-base", model.url, "--concurrency", "1", "--json"]
     with subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        await until(lambda: len(model.requests) == 2, 200)
+        await until(lambda: len(model.requests) == 2)
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=60)
     never.set()

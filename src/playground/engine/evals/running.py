@@ -147,8 +147,7 @@ class Evaluation:
         arguments: dict[str, Any] | str = asked.arguments
         try:
             arguments = argument_text.from_model(asked.arguments, settings, cut_off)
-            context = {"call_id": asked.id, "turn": 1, "session_id": "eval", "user": settings.user}
-            validated = await self._engine.toolbox.validate(asked.name, arguments, context | {"state": settings.state})
+            validated = await self._engine.validate(asked.name, arguments)
         except Refused as refusal:
             return Choice(asked.name, arguments, fault=str(refusal))
         return Choice(asked.name, arguments, validated)
