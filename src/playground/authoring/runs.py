@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,6 +27,8 @@ class Run:
     error: str | None = None
     id: str = field(default_factory=lambda: os.urandom(8).hex())
     parent: str | None = None
+    traced: bool = True
+    """False in and under a tool with `trace=False`, where no value is kept."""
 
     @property
     def duration(self) -> float | None:
@@ -42,6 +44,14 @@ class Recorder:
 
 recorders: ContextVar[tuple[Recorder, ...]] = ContextVar("recorders", default=())
 current_run: ContextVar[Run | None] = ContextVar("current_run", default=None)
+other_current_runs: list[Callable[[], Run | None]] = []
+"""Ways to find the open run of another tracing library, such as OpenTelemetry."""
+
+
+def innermost_run() -> Run | None:
+    """Of the runs that are open here, the one that began last."""
+    open_runs = [current_run.get(), *(find() for find in other_current_runs)]
+    return max(filter(None, open_runs), key=lambda run: run.start, default=None)
 
 
 @contextlib.contextmanager
@@ -69,8 +79,9 @@ def span(name: str, **attributes: Any) -> contextlib.AbstractContextManager[Run]
 @contextlib.contextmanager
 def observed(name: str, kind: str, given: Any, mask: Collection[str] = (), trace: bool = True) -> Iterator[Run]:
     """Record the block as a run. The block sets `output`; it is masked on the way out."""
-    parent = current_run.get()
-    run = Run(name, kind, time.time(), parent=parent.id if parent else None)
+    parent = innermost_run()
+    trace = trace and (parent is None or parent.traced)
+    run = Run(name, kind, time.time(), parent=parent.id if parent else None, traced=trace)
     listening = recorders.get()
     if not listening:
         yield run

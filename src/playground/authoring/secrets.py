@@ -14,11 +14,16 @@ MASK = "[masked]"
 _SHORT = 4
 
 
+def _named(key: str, fields: Collection[str]) -> bool:
+    """A dotted key, as a span's `db.password`, also goes by its last part."""
+    return bool(fields) and ((key := key.lower()) in fields or key.rpartition(".")[2] in fields)
+
+
 def values_of(data: Any, fields: Collection[str], inside: bool = False) -> Iterator[str]:
     """The text of each value under a key in `fields` (given in lower case), at any depth."""
     if isinstance(data, dict):
         for key, item in data.items():
-            yield from values_of(item, fields, inside or key.lower() in fields)
+            yield from values_of(item, fields, inside or _named(key, fields))
     elif isinstance(data, list):
         for item in data:
             yield from values_of(item, fields, inside)
@@ -78,7 +83,7 @@ class Secrets:
             return self.scrub_text(data)
         if isinstance(data, dict):
             return {
-                self.scrub_text(key): MASK if item is not None and key.lower() in fields else self.scrub(item, fields)
+                self.scrub_text(key): MASK if item is not None and _named(key, fields) else self.scrub(item, fields)
                 for key, item in data.items()
             }
         if isinstance(data, list):

@@ -73,7 +73,8 @@ class Masker:
             for call in event.tool_calls:
                 self.secrets.add(_values_in_text(call.arguments, self._fields(call.name)))
         if (tool := self._tool_of(event)) is not None:
-            self.learn_values(tool, [getattr(event, name, None) for name in _DATA])
+            records = [event, *getattr(event, "spans", ())]
+            self.learn_values(tool, [getattr(record, name, None) for record in records for name in _DATA])
 
     def learn_values(self, tool: str, data: Any) -> None:
         if fields := self._fields(tool):
