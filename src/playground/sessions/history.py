@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from playground.definition import ToolSpec
 from playground.sessions import events as ev
-from playground.sessions.entries import NEVER_RAN, Prompt, Step
+from playground.sessions.entries import NEVER_RAN, Entry, Prompt, Step
 from playground.sessions.timeline import Branch, Timeline
 from playground.text import strict_json
 
@@ -35,15 +36,20 @@ def messages(timeline: Timeline, branch: Branch | None = None, before: Step | No
     for entry in branch.entries:
         if entry is before:
             break
-        if isinstance(entry, Prompt):
-            history.append({"role": "user", "content": entry.text})
-        elif isinstance(entry, Step) and (reply := entry.reply) and not reply.error:
-            if reply.text or reply.tool_calls:
-                history.append(assistant_message(reply))
-            for asked in reply.tool_calls:
-                call = timeline.calls.get(branch.answers.get(asked.id, asked.id))
-                history.append({"role": "tool", "tool_call_id": asked.id, "content": call.sent if call else NEVER_RAN})
+        history += messages_of(timeline, branch, entry)
     return history
+
+
+def messages_of(timeline: Timeline, branch: Branch, entry: Entry) -> Iterator[ChatMessage]:
+    """What one entry adds to a branch's conversation. A reply brings the answers to its calls."""
+    if isinstance(entry, Prompt):
+        yield {"role": "user", "content": entry.text}
+    elif isinstance(entry, Step) and (reply := entry.reply) and not reply.error:
+        if reply.text or reply.tool_calls:
+            yield assistant_message(reply)
+        for asked in reply.tool_calls:
+            call = timeline.calls.get(branch.answers.get(asked.id, asked.id))
+            yield {"role": "tool", "tool_call_id": asked.id, "content": call.sent if call else NEVER_RAN}
 
 
 def assistant_message(reply: ev.Replied) -> ChatMessage:
