@@ -19,7 +19,7 @@ from playground.authoring.context import ToolContext
 from playground.authoring.errors import ToolInputValidationError
 from playground.authoring.values import to_json
 from playground.protocol import Channel, Message
-from playground.worker import capture, failures, importer, loop, report
+from playground.worker import capture, failures, importer, loop, otel_hook, report
 from playground.worker.binding import Binding, Prepared
 from playground.worker.discovery import Discovery
 from playground.worker.execution import Execution, running
@@ -98,6 +98,7 @@ class Server:
 
     def _do_setup(self, request: Message) -> None:
         importer.install()
+        otel_hook.install()
         sys.meta_path.append(
             Supplier(request["host"], lambda name: self._send({"event": "installing", "package": name}))
         )
