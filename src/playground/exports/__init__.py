@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from playground.files import write_whole
+from playground.settings import UsageError
 
 if TYPE_CHECKING:
     from playground.sessions.timeline import Timeline
@@ -18,9 +22,29 @@ class Format(NamedTuple):
 FORMATS = {
     "json": Format("whole", ".json", "Everything; opens in the playground"),
     "markdown": Format("markdown", ".md", "For a bug report"),
+    "html": Format("page", ".html", "One page with the conversation and the waterfall"),
+    "otlp": Format("otlp", ".otlp.json", "OpenTelemetry traces, for Phoenix, Langfuse or Jaeger"),
+    "perfetto": Format("perfetto", ".perfetto.json", "Trace events, for ui.perfetto.dev"),
+    "messages": Format("messages", ".messages.jsonl", "OpenAI chat messages, for fine-tuning or a reproduction"),
 }
 
 
 def render(timeline: Timeline, name: str) -> str:
     text: str = importlib.import_module(f"{__name__}.{FORMATS[name].module}").render(timeline)
     return text
+
+
+def format_of(file: str) -> str:
+    """The format that a file's name stands for; `json` if none does."""
+    fitting = [name for name, each in FORMATS.items() if file.lower().endswith(each.suffix)]
+    return max(fitting, key=lambda name: len(FORMATS[name].suffix), default="json")
+
+
+def write(timeline: Timeline, name: str, path: Path, source: Path) -> None:
+    """Write an export that only its owner can read. `source` is the session's own file. Raises `UsageError`."""
+    target = path.expanduser().resolve()
+    if target == source.resolve():
+        raise UsageError(f"{path} is the session itself. Export to another file.")
+    if target.suffix == source.suffix == ".jsonl" and target.parent == source.resolve().parent and target.exists():
+        raise UsageError(f"{path} lies among the saved sessions, and is not replaced. Export to another file.")
+    write_whole(path, render(timeline, name), 0o600)

@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from playground.exports.details import cut, sections, span_outline
 from playground.sessions import history
+from playground.sessions.bars import own_entries
 from playground.sessions.entries import Call, Entry, Note, Prompt, Step
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import as_text, count, duration, visible
+from playground.text import count, duration, visible
 
 _MAX_BLOCK = 20_000
 
@@ -19,22 +21,22 @@ def render(timeline: Timeline) -> str:
     facts = [started, count(len(timeline.calls), "call"), *([str(timeline.totals)] if timeline.steps else [])]
     blocks = [f"# Session {_code(timeline.id)}", " · ".join(facts)]
     if system := history.system_prompt(timeline.config, timeline.tools):
-        blocks += ["## System prompt", _fence(system)]
-    shown: set[Entry] = set()
-    for branch in timeline.branches.values():
+        blocks += ["## System prompt", _fence(cut(system, _MAX_BLOCK))]
+    for branch, entries in own_entries(timeline):
         if len(timeline.branches) > 1:
             blocks.append(f"# Branch {_code(branch.id)}{' (current)' if branch is timeline.branch else ''}")
-        blocks += [block for entry in branch.entries if entry not in shown for block in _entry(entry)]
-        shown.update(branch.entries)
+        blocks += [block for entry in entries for block in _entry(entry)]
     return "\n\n".join(blocks) + "\n"
 
 
 def _entry(entry: Entry) -> Iterator[str]:
     match entry:
         case Prompt():
-            yield from ("## User", _fence(entry.text))
+            yield from ("## User", _fence(cut(entry.text, _MAX_BLOCK)))
         case Note():
             yield f"> {_code(entry.text)}"
+            if entry.detail:
+                yield _fence(cut(entry.detail, _MAX_BLOCK))
         case Step():
             yield from _step(entry)
         case Call():
@@ -45,9 +47,9 @@ def _step(step: Step) -> Iterator[str]:
     reply = step.reply
     yield f"## Model {_code(step.config.model or '')}"
     if step.reasoning:
-        yield from ("Reasoning:", _fence(step.reasoning))
+        yield from ("Reasoning:", _fence(cut(step.reasoning, _MAX_BLOCK)))
     if step.text:
-        yield _fence(step.text)
+        yield _fence(cut(step.text, _MAX_BLOCK))
     if reply is None:
         yield "No reply was recorded."
     elif reply.error:
@@ -63,21 +65,10 @@ def _call(call: Call) -> Iterator[str]:
     if call.decided:
         facts.append(f"decided by {_code(call.decided.by)}")
     yield " · ".join(facts)
-    done, error = call.finished, call.error
-    sections = {
-        "Arguments proposed": as_text(call.proposed.arguments, 2) if call.edited else "",
-        "Arguments": as_text(call.arguments, 2),
-        "Result": (as_text(call.result, 2) or '""') if call.status == "ok" else "",
-        "Error": f"{error.type}: {error.message}" if error else "",
-        "Traceback": error.traceback if error else "",
-        "Printed": done.stdout if done else "",
-        "Printed to standard error": done.stderr if done else "",
-        "Logged": done.logs if done else "",
-        "Sent to the model": call.sent if call.proposed.step and call.sent != as_text(call.result) else "",
-    }
-    for title, text in sections.items():
-        if text:
-            yield from (f"{title}:", _fence(text))
+    for title, text in sections(call, _MAX_BLOCK).items():
+        yield from (f"{title}:", _fence(text))
+    if steps := span_outline(call):
+        yield from ("Inside the call:", _fence(cut(steps, _MAX_BLOCK)))
 
 
 def _ticks(text: str, least: int) -> str:
@@ -85,8 +76,6 @@ def _ticks(text: str, least: int) -> str:
 
 
 def _fence(text: str) -> str:
-    if len(text) > _MAX_BLOCK:
-        text = f"{text[:_MAX_BLOCK]}\n[{len(text) - _MAX_BLOCK:,} more characters are in the JSON export]"
     text = visible(text).removesuffix("\n")
     return f"{_ticks(text, 3)}\n{text}\n{_ticks(text, 3)}"
 

@@ -9,27 +9,42 @@ from pathlib import Path
 from playground import exports
 from playground.cli import options
 from playground.cli.printing import tell
-from playground.files import write_whole
-from playground.sessions import store
-from playground.sessions.session import masked_again
 from playground.settings import Settings, UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.session(parser)
-    parser.add_argument("--format", choices=list(exports.FORMATS), default="json", help="(default: json)")
+    parser.add_argument(
+        "--format", choices=list(exports.FORMATS), help="(default: by the ending of the output's name, or json)"
+    )
     parser.add_argument("-o", "--output", metavar="FILE", help="(default: standard output)")
+    parser.add_argument("--endpoint", metavar="URL", help="send the traces to this OTLP/HTTP address")
 
 
 def run(args: Namespace, settings: Settings) -> int:
+    from playground.sessions import store
+    from playground.sessions.session import masked_again
+
+    sending = args.endpoint is not None
+    name = args.format or ("otlp" if sending else exports.format_of(args.output or ""))
+    if sending and name != "otlp":
+        raise UsageError(f"--endpoint sends OpenTelemetry traces, so it cannot be used with --format {name}.")
     saved = store.read(store.locate(args.session, Path(settings.sessions)))
     for problem in saved.problems:
         tell(f"{saved.path.name}: {problem}.")
-    text = exports.render(masked_again(saved.timeline, settings), args.format)
-    if not args.output:
-        sys.stdout.write(text)
-    elif Path(args.output).resolve() == saved.path.resolve():
-        raise UsageError(f"{args.output} is the session itself. Export to another file.")
-    else:
-        write_whole(Path(args.output), text, 0o600)
+    timeline = masked_again(saved.timeline, settings)
+    if name == "messages" and not timeline.steps:
+        tell("No model was asked in this session, so it holds no conversation.")
+    if args.output and args.output != "-":
+        exports.write(timeline, name, Path(args.output), saved.path)
+    elif args.output or not sending:
+        sys.stdout.write(exports.render(timeline, name))
+    if sending:
+        from playground.exports.sending import NotSent, send
+
+        try:
+            tell(send(timeline, args.endpoint))
+        except NotSent as error:
+            tell(str(error))
+            return 1
     return 0
