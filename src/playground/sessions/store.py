@@ -6,6 +6,7 @@ import contextlib
 import functools
 import hashlib
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from playground.settings import UsageError
 SUFFIX = ".jsonl"
 _LARGE_LINE = 256_000
 _NUMBERED_PROBLEMS = 5
+_LATEST_TIME = 1e11  # in the year 5138; much later ones cannot be shown as dates
 
 
 class SessionError(UsageError):
@@ -64,14 +66,17 @@ class Writer:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-        if not posix.try_lock(self._descriptor):
+        try:
+            if not posix.try_lock(self._descriptor):
+                raise BlockingIOError(0, "it is open in another playground")
+            self._size = os.fstat(self._descriptor).st_size
+            if self._size and os.pread(self._descriptor, 1, self._size - 1) != b"\n":
+                self._write(b"\n")  # after a torn line
+        except OSError:
             self.close()
-            raise BlockingIOError(0, "it is open in another playground")
-        self._size = os.fstat(self._descriptor).st_size
-        if self._size and os.pread(self._descriptor, 1, self._size - 1) != b"\n":
-            self._write(b"\n")  # after a torn line
+            raise
 
     def append(self, event: ev.Event) -> None:
         line = dump_event(event).encode("utf-8", "backslashreplace")
@@ -109,13 +114,22 @@ class Saved:
 
 def session_files(folder: Path) -> list[Path]:
     """Saved sessions, the most recently written first."""
-    return sorted(folder.glob(f"*{SUFFIX}"), key=lambda path: (path.lstat().st_mtime_ns, path.name), reverse=True)
+    written = {}
+    for path in folder.glob(f"[!.]*{SUFFIX}"):
+        with contextlib.suppress(FileNotFoundError):  # another playground has just deleted it
+            written[path] = path.lstat().st_mtime_ns
+    return sorted(written, key=lambda path: (written[path], path.name), reverse=True)
 
 
 def locate(name: str, folder: Path) -> Path:
     """The file for an id, a unique prefix of one, a path, or `last`."""
-    if name != "last" and Path(name).is_file():
-        return Path(name)
+    if not name:
+        raise SessionError("The session's name is empty. Give an id, a unique prefix, a path, or `last`.")
+    if name != "last" and os.path.isfile(given := os.path.expanduser(name)):  # noqa: PTH111, PTH113 (these never raise)
+        return Path(given)
+    if os.sep in name:
+        raise SessionError(f"There is no file {name}.")
+    name = name.removesuffix(SUFFIX)
     files = session_files(folder)
     matches = files[:1] if name == "last" else [path for path in files if path.stem.startswith(name)]
     exact = [path for path in matches if path.stem == name]
@@ -136,46 +150,52 @@ def read(path: Path) -> Saved:
     except OSError as error:
         raise SessionError(f"{path} cannot be read: {error.strerror}.") from None
     unread = []
-    for number, record in _records(data):
+    for place, record in _records(data, path):
         if isinstance(record, dict) and record.get("type") == "session":
             _check_format(record.get("format"), path)
         try:
             if isinstance(record, dict) and record.get("type") == "stored":
-                record = json.loads((side_folder(path) / Path(record["file"]).name).read_bytes())
-            saved.timeline.apply(event_adapter().validate_python(record))
+                record = _parsed((side_folder(path) / Path(record["file"]).name).read_bytes())
+            event = event_adapter().validate_python(record)
+            if not 0 <= event.at < _LATEST_TIME:
+                raise ValueError(event.at)
+            saved.timeline.apply(event)
         except OSError as error:
-            unread.append(f"line {number} needs {error.filename}: {error.strerror}")
+            unread.append(f"{place} needs {error.filename}: {error.strerror}")
         except (ValueError, KeyError, TypeError):
-            unread.append(f"line {number} is {'cut off or not JSON' if record is None else 'not a usable event'}")
+            unread.append(f"{place} is {'cut off or not JSON' if record is None else 'not a usable event'}")
     if not saved.timeline.events and not b'{"at":'.startswith(data[:6]):
         raise SessionError(f"{path} is not a session or a JSON export: {(unread or ['it holds no events'])[0]}.")
     saved.timeline.id = saved.timeline.id or path.stem
     more = len(unread) - _NUMBERED_PROBLEMS
-    saved.problems = unread[:_NUMBERED_PROBLEMS] + ([f"and {more} more lines"] if more > 0 else [])
+    saved.problems = unread[:_NUMBERED_PROBLEMS] + ([f"and {more} more"] if more > 0 else [])
     return saved
 
 
-def _records(data: bytes) -> Iterator[tuple[int, Any]]:
-    """Each event with its line number; None for one that is not JSON."""
+def _records(data: bytes, path: Path) -> Iterator[tuple[str, Any]]:
+    """Each event with its place in the file; None for one that is not JSON."""
     whole = _parsed(data)
+    if isinstance(whole, dict):
+        _check_format(whole.get("format"), path)  # first, as a newer export may be laid out in another way
     if isinstance(whole, dict) and isinstance(whole.get("events"), list):
-        yield (
-            0,
-            {
-                "type": "session",
-                "format": whole.get("format"),
-                "id": whole.get("id"),
-                "at": whole.get("started"),
-            },
-        )
-        yield from enumerate(whole["events"][1:], 1)
+        yield from ((f"event {number}", event) for number, event in enumerate(whole["events"], 1))
     else:
-        yield from ((number, _parsed(line)) for number, line in enumerate(data.split(b"\n"), 1) if line.strip())
+        lines = enumerate(data.split(b"\n"), 1)
+        yield from ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
+
+
+def _finite(token: str) -> float:
+    if not math.isfinite(number := float(token)):
+        raise ValueError(token)
+    return number
+
+
+_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
 
 
 def _parsed(data: bytes) -> Any:
     try:
-        return json.loads(data)
+        return _decode(data.decode("utf-8").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
 
@@ -183,6 +203,18 @@ def _parsed(data: bytes) -> Any:
 def _check_format(version: object, path: Path) -> None:
     if isinstance(version, int) and version > ev.FORMAT:
         raise SessionError(f"{path} has format {version}, and this playground reads up to {ev.FORMAT}. Upgrade it.")
+
+
+def retitle(path: Path, title: str) -> None:
+    """Give a title to a session that is not open. It keeps its place in the list, and so does `last`."""
+    read(path)  # nothing is added to a file that is not a session of a known format
+    try:
+        before = path.stat()
+        with contextlib.closing(Writer(path)) as writer:
+            writer.append(ev.Titled(title=title))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    except OSError as error:
+        raise SessionError(f"{path.stem} could not be given a title: {error.strerror}.") from None
 
 
 def delete(path: Path) -> None:

@@ -1,0 +1,47 @@
+"""Printing figures and other tables as aligned text."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection, Iterable, Sequence
+
+from rich.cells import cell_len
+
+from playground.cli.printing import say, say_json, tell
+from playground.sessions import figures
+from playground.sessions.timeline import Timeline
+from playground.settings import Settings
+
+
+def say_table(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> None:
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        say("  ".join(gaps[n] + cell if n in right else cell + gaps[n] for n, cell in enumerate(row)).rstrip())
+
+
+def say_figures(timelines: Iterable[Timeline], settings: Settings, as_json: bool) -> None:
+    tools = figures.collect(timelines)
+    if tools:
+        asyncio.run(_count_tokens(tools, settings))
+    if as_json:
+        say_json({"figures": [each.record() for each in tools]})
+    elif tools:
+        headings = [*figures.HEADINGS, *figures.TOKEN_HEADINGS]
+        numbers = [n for n, name in enumerate(headings) if name not in ("Tool", "Durations")]
+        say_table([headings, *(each.cells() for each in tools)], numbers)
+        tell(figures.TOKEN_NOTE)
+    else:
+        tell("No tool has been offered or called yet.")
+
+
+async def _count_tokens(tools: list[figures.Figures], settings: Settings) -> None:
+    from playground.models.client import ModelFailed, Models
+
+    models = Models(settings)
+    try:
+        await figures.add_tokens(tools, lambda texts: models.query("count_tokens", texts=texts))
+    except ModelFailed as error:
+        tell(f"Tokens could not be counted. {error}")
+    finally:
+        await models.close()
