@@ -46,12 +46,12 @@ async def litellm_process(tmp_path_factory):
 
 @pytest.fixture
 async def start(model, litellm_process):
-    """Start an engine with a real worker, on the scripted model. `tools` is written to tools/kit.py."""
+    """Start an engine with a real worker, on the scripted model. `code` is written to tools/kit.py."""
     engines = []
 
-    async def start(tools=None, approver=None, saved=None, **options):
-        if tools is not None:
-            write("tools/kit.py", tools)
+    async def start(code=None, approver=None, saved=None, **options):
+        if code is not None:
+            write("tools/kit.py", code)
         settings = Settings(**{"model": "openai/scripted", "api_base": model.url} | options)
         toolbox, session = Toolbox(settings), Session(settings, saved)
         engines.append(engine := Engine(settings, toolbox, session, approver or Person(), litellm_process, True))

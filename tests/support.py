@@ -42,6 +42,11 @@ async def until(condition):
     return value
 
 
+def alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
+    return bool(state) and not state.startswith("Z")
+
+
 class Person:
     """An approver who gives the listed decisions in turn, then approves, and remembers each question."""
 

@@ -12,6 +12,8 @@ MASK = "[masked]"
 
 # A secret shorter than this is replaced only where it stands alone: "12" must not eat into "3128".
 _SHORT = 4
+_LONGEST_REMNANT = 5_000
+_CUT = re.compile(r"(\n\[(?:Cut after|[\d,]+ \w+ left out)[^\]\n]*\]\n?)")
 
 
 def _named(key: str, fields: Collection[str]) -> bool:
@@ -66,6 +68,22 @@ class Secrets:
             self._pattern = None
 
     def scrub_text(self, text: str) -> str:
+        text = self._scrub_whole(text)
+        return self._scrub_cut_ends(text) if self._spellings and "\n[" in text else text
+
+    def _scrub_cut_ends(self, text: str) -> str:
+        """Where the playground has shortened a text, half of a secret may be left on either side."""
+        parts = _CUT.split(text)
+        for index in range(1, len(parts), 2):
+            for secret in self._spellings:
+                for size in range(min(len(secret) - 1, _LONGEST_REMNANT), _SHORT - 1, -1):
+                    if parts[index - 1].endswith(secret[:size]):
+                        parts[index - 1] = parts[index - 1][:-size] + MASK
+                    if parts[index + 1].startswith(secret[-size:]):
+                        parts[index + 1] = MASK + parts[index + 1][size:]
+        return "".join(parts)
+
+    def _scrub_whole(self, text: str) -> str:
         if len(self._spellings) < 50 and not any(spelling in text for spelling in self._spellings):
             return text
         if self._pattern is None:

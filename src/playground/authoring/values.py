@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import json
 import math
 import sys
 from collections import deque
@@ -74,7 +75,8 @@ class Converter:
     def _object(self, pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         result: dict[str, Any] = {}
         for key, item in pairs:
-            name = str(self.convert(key))
+            name = self.convert(key)
+            name = name if isinstance(name, str) else json.dumps(name)
             while name in result:  # 1 and "1" are two keys in Python and would be one in JSON
                 name += "'"
             result[name] = self.convert(item)
@@ -129,7 +131,7 @@ def _set_order(item: Any) -> tuple[float, str]:
 
 def _scalar(value: Any) -> Any:
     kind: Any = type(value)
-    if kind.__module__.partition(".")[0] in sys.stdlib_module_names:
+    if kind is not object and kind.__module__.partition(".")[0] in sys.stdlib_module_names:
         import pydantic  # noqa: F401 (in a bare environment this is what brings in pydantic_core)
         from pydantic_core import to_jsonable_python
 

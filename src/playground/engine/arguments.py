@@ -22,11 +22,15 @@ def from_model(text: str, settings: Settings, cut_off: bool = False) -> dict[str
         arguments = strict_json(text)
     except ValueError as error:
         cause = "were cut off by the token limit" if cut_off else f"are not valid JSON ({error})"
-        raise Refused.invalid("InvalidJSON", f"The arguments {cause}. They began: {text[:200]}") from None
+        raise Refused.invalid("InvalidJSON", f"The arguments {cause}. They were: {_start(text)}") from None
     if not isinstance(arguments, dict):
-        raise Refused.invalid("InvalidJSON", f"The arguments must be a JSON object, not: {text[:200]}")
+        raise Refused.invalid("InvalidJSON", f"The arguments must be a JSON object, not: {_start(text)}")
     check_limits(arguments, settings)
     return arguments
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= 200 else f"{text[:200]}\n[Cut after 200 characters]"
 
 
 def check_limits(arguments: dict[str, Any], settings: Settings) -> None:

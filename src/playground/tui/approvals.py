@@ -159,13 +159,13 @@ class ApprovalPanel(Vertical):
         self.border_title = "Run this call?" if len(waiting) == 1 else f"{len(waiting)} calls wait · ← → chooses"
         self.view.show(self._draw, keep_place=True)
         if len(self._tops) > self._cursor:
-            self.view.scroll_to(y=self._tops[self._cursor], animate=False)
+            self.view.scroll_to(y=self._tops[self._cursor], animate=False, force=True)
         hints = [("y", "run", "run"), ("n", "deny", "deny"), ("e", "edit", "edit"), ("m", "answer", "answer")]
         hints = hints if current.question.validated.spec.runnable else [hints[3], hints[1]]
-        hints += [("Y", "run all", "run_all"), ("N", "deny all", "deny_all")] if len(waiting) > 1 else []
+        for_all = [("Y", "run all", "run_all"), ("N", "deny all", "deny_all")] if len(waiting) > 1 else []
         rule = current.question.always
         rows = [
-            hints,
+            *([hints + for_all] if self.app.size.width > 150 or self.screen.has_class("-narrow") else [hints, for_all]),
             [("a", f"always: {one_line(str(rule), 40)}", "always"), ("s", "and save", "save")] if rule else [],
         ]
         lines = (
@@ -185,7 +185,7 @@ class ApprovalPanel(Vertical):
             lines = [plain(sign + question.call.tool, style)]
             lines += [plain(question.why, colours.warning)] if question.why else []
             lines += _argument_lines(question.validated.values, colours, _SHOWN // len(self._open))
-            strips += [strip for n, line in enumerate(lines) for strip in wrapped(line, width, colours, 2 if n else 0)]
+            strips += [strip for n, line in enumerate(lines) for strip in wrapped(line, width, colours, 4 if n else 0)]
         return strips
 
     def on__values_moved(self) -> None:

@@ -92,9 +92,9 @@ class DebuggerPane(Vertical):
         self.output.show(
             lambda width, colours: wrapped(plain("\n".join(each[:2000] for each in self._said)), width, colours)
         )
-        self.output.scroll_end(animate=False)
+        self.output.scroll_end(animate=False, force=True)
         marked = next((n for n, strip in enumerate(self.view.strips) if strip.text.lstrip().startswith("▶")), 0)
-        self.view.scroll_to(y=max(marked - self.view.size.height // 2, 0), animate=False)
+        self.view.scroll_to(y=max(marked - self.view.size.height // 2, 0), animate=False, force=True)
 
     def _draw_source(self, width: int, colours: Palette) -> list[Strip]:
         pause = self._pause

@@ -85,7 +85,7 @@ def wrapped(renderable: RenderableType, width: int, colours: Palette, indent: in
     console = colours.console
     lines = console.render_lines(renderable, console.options.update_width(max(width - indent, 4)), pad=False)
     margin = [Segment(" " * indent)] if indent else []
-    return [Strip([*margin, *line]) for line in lines]
+    return [Strip([*margin, *line]) for line in lines or [[]]]
 
 
 def row(left: Text, right: Text | None, width: int, colours: Palette) -> Strip:
@@ -93,17 +93,23 @@ def row(left: Text, right: Text | None, width: int, colours: Palette) -> Strip:
     line = left.copy()
     room = width - (right.cell_len + 1 if right else 0)
     line.truncate(max(room, 1), overflow="ellipsis", pad=bool(right))
-    return Strip(list((Text.assemble(line, " ", right) if right else line).render(colours.console)))
+    return Strip(list(Text.assemble(line, *([" ", right] if right else [])).render(colours.console)))
 
 
 def numbered(code: Text, first: int, width: int, colours: Palette, marked: int | None = None) -> list[Strip]:
     """Source lines after their numbers, wrapped, with one line pointed at."""
-    lines = code.split("\n")
+    lines = code.split("\n", allow_blank=True)
     margin = len(str(first + len(lines))) + 2
     strips = []
     for number, line in enumerate(lines, first):
         here = number == marked
-        for index, strip in enumerate(wrapped(line, width - margin, colours)):
+        depth = len(line.plain) - len(line.plain.lstrip(" "))
+        indent = min(depth, width // 4)
+        first_part, *rest = wrapped(line[depth:], width - margin, colours, indent)
+        if rest:  # what does not fit hangs under its line
+            tail = line[depth + len(first_part.text[indent:].rstrip()) :]
+            rest = wrapped(tail[len(tail) - len(tail.plain.lstrip()) :], width - margin, colours, indent + 2)
+        for index, strip in enumerate([first_part, *rest]):
             label = "" if index else f"{'▶' if here else ''}{number}"
             gutter = Segment(f"{label:>{margin - 1}} ", colours.warning if here else colours.faint)
             strip = Strip([gutter, *strip])

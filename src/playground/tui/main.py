@@ -118,7 +118,7 @@ class MainScreen(Screen[None]):
         self.prompt.tools = catalog.tools
         marks = dict.fromkeys(engine.config.withheld, "off") | dict.fromkeys(engine.stand_ins, "pinned")
         self.tools.list.show(catalog, self._calls.copy(), marks)
-        if self._newest and self.following:
+        if self._newest and self.following and not self.approvals.current:
             self.select(self._newest, reveal=False)
         elif isinstance(self.selected, ToolSpec | Problem):
             self._reselect(catalog, reloaded)

@@ -41,7 +41,7 @@ class Execution:
         self._stopped = False
         self._debugger: Debugger | None = None
         self._paused = 0.0
-        self._last_progress = ("", 0.0)
+        self._reports, self._last_report = 0, 0.0
         self.outcome: Message = {}
         prepared.skip_cache = request["skip_cache"]
 
@@ -122,9 +122,10 @@ class Execution:
                 self.debugger().examine(error)
 
     def _progress(self, message: str, fraction: float | None) -> None:
-        last_message, last_time = self._last_progress
-        if (now := time.monotonic()) - last_time > (0.05 if message == last_message else 0.001):
-            self._last_progress = (message, now)
+        self._reports += 1
+        # A tight loop must not flood the host, and a single report must never be dropped.
+        if (now := time.monotonic()) - self._last_report > 0.02 or self._reports < 200 or fraction == 1:
+            self._last_report = now
             fraction = None if fraction is None else float(fraction)
             self._send(
                 {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import textwrap
 from typing import Any
 
 from rich.table import Table
@@ -79,7 +80,7 @@ def _source(file: str) -> list[str]:
 
 
 def _code(page: Page, lines: list[str], first: int, marked: int | None = None) -> None:
-    code = code_text("\n".join(line.rstrip("\n")[:400] for line in lines), "python", page.colours)
+    code = code_text(textwrap.dedent("\n".join(line.rstrip("\n")[:400] for line in lines)), "python", page.colours)
     page.strips += numbered(code, first, page.width, page.colours, marked)
 
 

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from playground.engine.differences import outcome, unified
 from playground.sessions.entries import Call, Entry, Live, Note, Prompt, Step
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import call_line, duration, one_line
+from playground.text import call_line, count, duration, one_line
 from playground.toolbox.catalog import Catalog
 from playground.tui.drawing import diff_text, plain, row, wrapped
 from playground.tui.theme import BOLD, ITALIC, STATUS_SIGNS, Palette
@@ -57,7 +57,8 @@ class Cells:
             case Prompt():
                 return [Strip([])] * (index > 0) + self._prompt(entry)
             case Step():
-                return self._step(entry, index)
+                after_call = isinstance(self.timeline.entries[index - 1], Call) and bool(entry.text or entry.reasoning)
+                return [Strip([])] * after_call + self._step(entry, index)
             case Call():
                 return self._call(entry)
             case Note():
@@ -161,7 +162,9 @@ class Cells:
             else call.error and call.error.message
         )
         style = self.colours.muted if call.status == "ok" else self.colours.status(call.status)
-        return self._row(plain(f"  {one_line(said, self.width) or repr(said)}", style))
+        lines = said.count("\n") + 1 if isinstance(said, str) and len(said) <= 1_000_000 else 1
+        size = Text(count(lines, "line"), self.colours.muted) if lines > 2 else None
+        return self._row(plain(f"  {one_line(said, self.width) or repr(said)}", style), size)
 
     def _difference(self, earlier: Call, call: Call) -> list[Strip]:
         lines = [

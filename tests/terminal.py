@@ -1,0 +1,45 @@
+"""The real command on a pseudo-terminal."""
+
+import contextlib
+import os
+import select
+import subprocess
+import termios
+import time
+
+from support import COMMAND, PATIENCE
+
+
+class Terminal:
+    def __init__(self, *words):
+        self.master, self.slave = os.openpty()
+        termios.tcsetwinsize(self.slave, (40, 140))
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
+        environment = os.environ | {"TERM": "xterm-256color"}
+        self.process = subprocess.Popen([*COMMAND, *words], **streams, env=environment, start_new_session=True)
+        self._unread = b""
+
+    def expect(self, text):
+        """Wait for the text, and return what came up to its end."""
+        deadline = time.monotonic() + PATIENCE
+        while text.encode() not in self._unread:
+            assert time.monotonic() < deadline, f"{text!r} never came: {self._unread[-2000:]}"
+            if select.select([self.master], [], [], 0.1)[0]:
+                self._unread += os.read(self.master, 65536)
+        before, _, self._unread = self._unread.partition(text.encode())
+        return before.decode(errors="replace") + text
+
+    def send(self, text):
+        os.write(self.master, text.encode())
+
+
+@contextlib.contextmanager
+def at_terminal(*words):
+    terminal = Terminal(*words)
+    try:
+        yield terminal
+    finally:
+        terminal.process.kill()
+        terminal.process.wait()
+        os.close(terminal.master)
+        os.close(terminal.slave)

@@ -1,0 +1,81 @@
+"""Any of the three processes may be killed at any point."""
+
+import asyncio
+import os
+import signal
+import termios
+import threading
+from pathlib import Path
+
+import pytest
+from scripted import calls, says
+from support import alive, until, write
+from terminal import at_terminal
+
+from playground.engine.approval import Decision
+from playground.sessions import store
+
+TOOLS = """
+    import os, re, subprocess
+    def spin():
+        children = [subprocess.Popen(["sleep", "600"], start_new_session=apart).pid for apart in (False, True)]
+        with open("pids.part", "w") as file: print(os.getpid(), *children, file=file)
+        os.rename("pids.part", "pids")
+        re.match(r"(a+)+$", "a" * 80 + "b")  # holds the GIL
+    def ping(): return "pong"
+"""
+
+
+def descendants(pid):
+    table = [line.split() for line in os.popen("ps -A -o pid=,ppid=,comm=")]
+    found = {pid}
+    while more := {int(each[0]) for each in table if int(each[1]) in found} - found:
+        found |= more
+    return found
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+async def test_a_killed_app_leaves_no_process_a_usable_terminal_and_a_session_that_resumes(start, model, number):
+    write("tools/kit.py", TOOLS)
+    model.script(calls(("spin", {}), ("ping", {})))
+    with at_terminal("--model", "openai/scripted", "--api-base", model.url, "--approve", "all") as terminal:
+        terminal.expect("2 tools")
+        terminal.send("go\r")
+        terminal.expect("waiting for the worker")
+        await until(Path("pids").exists)
+        family = descendants(terminal.process.pid)
+        assert set(map(int, Path("pids").read_text().split())) < family
+        terminal.process.send_signal(number)
+        terminal.expect("\x1b[?1049l")
+        await until(lambda: not any(map(alive, family)))
+        assert termios.tcgetattr(terminal.slave)[3] & termios.ECHO
+
+    engine = await start(saved=store.read(store.locate("last", Path("sessions"))))
+    assert await engine.ask("and now?") == "answered"
+    assert ("outcome is unknown" if number == signal.SIGKILL else "stopped") in model.answers()[0]
+    assert len(engine.session.timeline.calls) == 2
+
+
+async def test_a_killed_model_process_costs_one_request(start, model):
+    engine = await start(TOOLS)
+    model.script(says("Half", hold := threading.Event()))
+    turn = asyncio.create_task(engine.ask("go"))
+    step = await until(lambda: next((each for each in engine.session.timeline.steps.values() if each.text), None))
+    os.kill(engine.models.start().pid, signal.SIGKILL)
+    assert (await turn, step.text, "signal 9" in step.reply.error.message) == ("failed", "Half", True)
+    hold.set()
+    assert await engine.proceed() == "answered"
+
+
+async def test_a_worker_killed_between_calls_or_during_an_approval_is_replaced(start):
+    async def kill_then_approve(question):
+        os.kill(pid, signal.SIGKILL)
+        await until(lambda: not alive(pid))
+        return Decision("run")
+
+    engine = await start("import os\ndef pid(): return os.getpid()", kill_then_approve)
+    pid = (await engine.call("pid", {})).result
+    second = await engine.call("pid", {}, by_hand=False)
+    os.kill(second.result, signal.SIGKILL)
+    third = await engine.call("pid", {})
+    assert (second.status, third.status, len({pid, second.result, third.result})) == ("ok", "ok", 3)
