@@ -63,8 +63,11 @@ def test_a_tool_stays_callable_and_describes_itself():
         },
     }
     assert double.describe() | {"input_schema": None} == {
-        "name": "twice", "description": "Double it.", "input_schema": None,
-        "category": "maths", "prompt_context": "Prefer it to add.",
+        "name": "twice",
+        "description": "Double it.",
+        "input_schema": None,
+        "category": "maths",
+        "prompt_context": "Prefer it to add.",
     }
 
 

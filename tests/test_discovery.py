@@ -132,7 +132,8 @@ SIGNATURES = """
     def lazy(items: Iterable[int]): return sum(items)
     def nested(outer: Outer): return outer.inner["n"]
     def aliased(who: Aliased): return who.user_id
-    def shapes(pair: tuple[int, str], tags: set[str], path: Path): return [type(x).__name__ for x in (pair, tags)] + [path.name]
+    def shapes(pair: tuple[int, str], tags: set[str], path: Path):
+        return [type(x).__name__ for x in (pair, tags)] + [path.name]
     def hook(n: int, done: Callable = print): return n
     def typed_extras(**sizes: int): return sizes
     def variadic(first: int, *rest: int, last: int = 0): return [first, rest, last]

@@ -1,7 +1,6 @@
 """Following edits: old code never runs in silence."""
 
 import asyncio
-import os
 from pathlib import Path
 
 import pytest
@@ -51,7 +50,7 @@ async def test_a_call_right_after_a_save_runs_the_new_code(watching):
 async def test_atomic_saves_bursts_new_folders_and_deletions(watching):
     engine = await watching("def value(): return 0")
     for number in range(20):
-        os.replace(write("tools/.kit.py.tmp", f"def value(n: int = {number}): return n"), "tools/kit.py")
+        write("tools/.kit.py.tmp", f"def value(n: int = {number}): return n").replace("tools/kit.py")
     write("tools/deep/er/new.py", "def fresh(): pass")
     await until(lambda: "fresh" in engine.toolbox.catalog.tools)
     assert engine.toolbox.catalog.tools["value"].input_schema["properties"]["n"]["default"] == 19

@@ -41,7 +41,7 @@ class Child:
                 stdout=pipes["stdout"][1],
                 stderr=pipes["stderr"][1],
                 pass_fds=passed,
-                env=environment,
+                env={**environment, posix.FAMILY: os.urandom(16).hex()},
                 start_new_session=True,
             )
         except OSError:

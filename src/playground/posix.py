@@ -13,20 +13,28 @@ INTERRUPT = signal.SIGUSR1
 DUMP_STACK = signal.SIGUSR2
 
 
+FAMILY = "_PLAYGROUND_FAMILY"
+"""A variable with a random value for each child. On Linux it finds descendants that left the process group."""
+
+_GUARD = """read line; kill -s KILL -- "-$1"
+for file in $(grep -lszxF -e "$2" /proc/[0-9]*/environ); do pid=${file#/proc/}; kill -s KILL "${pid%/*}"; done"""
+
+
 def die_with_host(lifeline: int) -> None:
-    """Kill this process group as soon as the host's end of `lifeline` closes.
+    """Kill this process and its descendants as soon as the host's end of `lifeline` closes.
 
     A shell does the watching because a thread cannot: code that holds the GIL would starve it.
     """
     os.posix_spawn(
         "/bin/sh",
-        ["sh", "-c", "read line; kill -KILL 0"],
-        {},
+        ["sh", "-c", _GUARD, "sh", str(os.getpgrp()), f"{FAMILY}={os.environ[FAMILY]}"],
+        {"PATH": os.environ.get("PATH", os.defpath)},
         file_actions=[
             (os.POSIX_SPAWN_DUP2, lifeline, 0),
-            (os.POSIX_SPAWN_CLOSE, 1),
-            (os.POSIX_SPAWN_CLOSE, 2),
+            (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+            (os.POSIX_SPAWN_DUP2, 1, 2),
         ],
+        setpgroup=0,
     )
     os.close(lifeline)
 

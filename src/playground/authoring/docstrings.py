@@ -21,9 +21,11 @@ def parse_docstring(text: str | None) -> Docstring:
 
     import docstring_parser
 
-    if _GOOGLE_HEADING.match(lines[0]) and not lines[1].startswith(" "):
-        # A heading on the docstring's first line: cleaning took the indentation off its entries.
-        lines[1:] = [line if _GOOGLE_HEADING.match(line) else f"    {line}" for line in lines[1:]]
+    for index, line in enumerate(lines[:-1]):
+        if _GOOGLE_HEADING.match(line) and re.match(r"[\w*]+( \(.*\))?:", lines[index + 1]):
+            # Entries level with their heading, as when it was the docstring's first line.
+            end = next((n for n in range(index + 1, len(lines)) if _GOOGLE_HEADING.match(lines[n])), len(lines))
+            lines[index + 1 : end] = [f"    {each}" for each in lines[index + 1 : end]]
     cleaned = "\n".join(lines).replace("\nKeyword Args:", "\nArgs:")
     try:
         parsed = docstring_parser.parse("\n" + cleaned)

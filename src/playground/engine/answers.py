@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from playground.sessions import events as ev
-from playground.text import as_text, json_start
+from playground.text import json_start
 
 
 def answer_text(status: str, result: Any, error: ev.Failure | None, edited: dict[str, Any] | None, limit: int) -> str:
@@ -16,9 +16,10 @@ def answer_text(status: str, result: Any, error: ev.Failure | None, edited: dict
         opening = {"denied": "Denied", "cancelled": "Cancelled", "invalid": "Error: nothing ran"}.get(status)
         text = f"{opening}. {error.message}" if opening else f"Error: {error.type}: {error.message}"
         text, more = text[:limit], len(text) > limit
-    if more:
-        text += f"\n[Cut after {limit:,} characters (the max_sent_chars setting). The rest was not sent.]"
+    cut = f"\n[Cut after {limit:,} characters (the max_sent_chars setting). The rest was not sent.]"
+    text += cut * more
     if edited is not None:
         # Without this, a model takes the result for a mistake and repeats its own call.
-        text = f"The user changed the arguments to {as_text(edited)[:limit]} and wants this outcome used:\n{text}"
+        arguments, more = json_start(edited, limit)
+        text = f"The user changed the arguments to {arguments}{cut * more} and wants this outcome used:\n{text}"
     return text
