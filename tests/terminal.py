@@ -11,12 +11,12 @@ from support import COMMAND, PATIENCE
 
 
 class Terminal:
-    def __init__(self, *words):
+    def __init__(self, words):
         self.master, self.slave = os.openpty()
         termios.tcsetwinsize(self.slave, (40, 140))
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
         environment = os.environ | {"TERM": "xterm-256color"}
-        self.process = subprocess.Popen([*COMMAND, *words], **streams, env=environment, start_new_session=True)
+        self.process = subprocess.Popen(words, **streams, env=environment, start_new_session=True)
         self._unread = b""
 
     def expect(self, text):
@@ -29,13 +29,20 @@ class Terminal:
         before, _, self._unread = self._unread.partition(text.encode())
         return before.decode(errors="replace") + text
 
+    def idle(self, seconds):
+        """Let time pass, throwing away what is drawn."""
+        self._unread, deadline = b"", time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            if select.select([self.master], [], [], left)[0]:
+                os.read(self.master, 65536)
+
     def send(self, text):
         os.write(self.master, text.encode())
 
 
 @contextlib.contextmanager
-def at_terminal(*words):
-    terminal = Terminal(*words)
+def at_terminal(*words, command=COMMAND):
+    terminal = Terminal([*command, *words])
     try:
         yield terminal
     finally:

@@ -60,7 +60,7 @@ class PlaygroundApp(App[None]):
         self._listen(self.engine.session)
         if not self.is_headless:
             for number in signal.SIGTERM, signal.SIGHUP:
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+                asyncio.get_running_loop().add_signal_handler(number, self.call_later, self.action_quit)
         self.start(self._load())
 
     async def _load(self) -> None:
