@@ -1,4 +1,4 @@
-"""Adding an approval rule to `playground.toml`, keeping its comments and line ends."""
+"""Adding an approval rule, or a finding to ignore, to `playground.toml`, keeping its comments and line ends."""
 
 from __future__ import annotations
 
@@ -19,16 +19,32 @@ def rule_as_toml(rule: Rule) -> str:
 
 
 def save_rule(rule: Rule) -> None:
-    text = read_text(SETTINGS_FILE) if SETTINGS_FILE.exists() else ""
-    try:
-        document = tomlkit.parse(text)
-    except TOMLKitError as error:
-        raise UsageError(f"{SETTINGS_FILE}: {error}") from None
+    document = _read()
     if isinstance(rules := document.get("rules"), Array):  # written inline: rules = [{...}]
         rules.append(_fields(rule))
         text = tomlkit.dumps(document)
     else:
-        text = f"{text.rstrip()}\n\n{rule_as_toml(rule)}\n".lstrip()
+        text = f"{tomlkit.dumps(document).rstrip()}\n\n{rule_as_toml(rule)}\n".lstrip()
+    _write(text)
+
+
+def save_ignored_finding(entry: str) -> None:
+    document = _read()
+    if isinstance(entries := document.get("check_ignore"), Array):
+        entries.append(entry)
+    else:
+        document["check_ignore"] = [entries, entry] if entries else [entry]
+    _write(tomlkit.dumps(document))
+
+
+def _read() -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(read_text(SETTINGS_FILE) if SETTINGS_FILE.exists() else "")
+    except TOMLKitError as error:
+        raise UsageError(f"{SETTINGS_FILE}: {error}") from None
+
+
+def _write(text: str) -> None:
     if SETTINGS_FILE.exists() and b"\r\n" in SETTINGS_FILE.read_bytes():
         text = text.replace("\n", "\r\n")
     write_whole(SETTINGS_FILE, text)

@@ -85,7 +85,7 @@ def _code(page: Page, lines: list[str], first: int, marked: int | None = None) -
 
 
 def schema_page(page: Page, spec: ToolSpec) -> None:
-    page.say("Exactly as the model is sent it", page.colours.muted)
+    page.say("As LiteLLM is given it · P: by provider", page.colours.muted)
     page.value(spec.as_openai(), **_WHOLE)
     if spec.original_schema is not None:
         page.heading(f"Mended from what {spec.kind} would send")
