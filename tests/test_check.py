@@ -1,5 +1,6 @@
 """`playground check`: each rule fires on its fault, and stays quiet on a near miss."""
 
+import subprocess
 import sys
 
 import pytest
@@ -203,3 +204,11 @@ def test_no_schema_is_too_odd_to_check_or_show(root, inner):
     rules = found(tool, check_strict=True, check_providers=["openai", "anthropic", "gemini"])
     assert {rule.partition(":")[0] for rule in rules} <= set(RULES)
     assert all("odd" in str(view(tool)) for view in VIEWS.values())
+
+
+def test_checking_loads_no_litellm():
+    code = "import sys; from playground.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    words = [sys.executable, "-c", code, "check", "--strict", "--tools", REPOSITORY / "tools"]
+    modules = subprocess.run(words, capture_output=True, text=True).stdout.split()
+    assert "playground.toolbox.checks.gemini" in modules
+    assert not [name for name in modules if name.startswith(("litellm", "playground.models"))]

@@ -69,7 +69,7 @@ async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
         evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run)
         run = evaluation.run
         if args.compare in (None, "last"):
-            earlier = results.latest(run.file, run.models, settings)
+            earlier = results.before(run, settings)
         else:
             earlier = Path(args.compare), results.read(Path(args.compare))
         await _perform(evaluation, engine, asks=args.run and settings.approve == "ask")
@@ -132,13 +132,5 @@ def _print_report(run: Run, earlier: tuple[Path, Run] | None) -> None:
     from playground.engine.evals import report
 
     say("\n".join(report.summary(run)))
-    sections = {
-        "Confused (expected → chosen)": report.confusions(run),
-        "Failed": report.failures(run),
-        "Left out of the pass rate": report.set_apart(run),
-    }
-    if earlier:
-        sections[f"Compared with {earlier[0]}"] = report.comparison(earlier[1], run)
-    for heading, lines in sections.items():
-        if lines:
-            say("\n  ".join([f"\n{heading}", *lines]))
+    for heading, lines in report.sections(run, earlier).items():
+        say("\n  ".join([f"\n{heading}", *lines]))

@@ -36,10 +36,13 @@ def names(tools: list[str]) -> str:
 
 
 def describe(case: Case) -> str:
-    return " or ".join(
-        " + ".join(call_line(each.tool or "", each.arguments) for each in answer.wanted) or NO_CALL
-        for answer in case.answers
-    )
+    return " or ".join(" + ".join(map(_described, answer.wanted)) or NO_CALL for answer in case.answers)
+
+
+def _described(wanted: Wanted) -> str:
+    if wanted.match == "exact":
+        return f"exactly {call_line(wanted.tool or '', wanted.arguments)}"
+    return call_line(wanted.tool or "", wanted.arguments or None)
 
 
 def judge(case: Case, choices: list[Choice]) -> Judgement:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from pathlib import Path
 
 from playground.engine.evals.results import SET_APART, Asked, Run, Trial, Verdict
-from playground.engine.evals.scores import Score, by_case, changes, compare
+from playground.engine.evals.scores import Comparison, Score, by_case, changes, compare
 from playground.text import as_text, count, duration, one_line
 
 LABELS: dict[Verdict, str] = {
@@ -50,6 +51,18 @@ def _latency(score: Score) -> str:
     return f"median {duration(score.median_ms)}, p95 {duration(score.p95_ms)}"
 
 
+def sections(run: Run, earlier: tuple[Path, Run] | None) -> dict[str, list[str]]:
+    """What follows the summary, by heading."""
+    found = {
+        "Confused (expected → chosen)": confusions(run),
+        "Failed": failures(run),
+        "Left out of the pass rate": set_apart(run),
+    }
+    if earlier:
+        found[f"Compared with {earlier[0]}"] = comparison(earlier[1], run)
+    return {heading: lines for heading, lines in found.items() if lines}
+
+
 def confusions(run: Run) -> list[str]:
     return [
         f"{expected} → {chosen}  ×{times}{_of(run, model)}"
@@ -84,15 +97,19 @@ def comparison(earlier: Run, run: Run) -> list[str]:
         return ["The two runs have no case and model in common."]
     lines = [f"Changed since: {one_line(', '.join(changes(earlier, run)), 300) or 'nothing that the model is sent'}."]
     for each in comparisons:
-        before, after = each.before, each.after
-        who = each.model if each.model == each.earlier_model else f"{each.earlier_model} → {each.model}"
-        lines.append(
-            f"{who}: {each.verdict}. {before.value:.0%} ({before}) → {after.value:.0%} ({after}) "
-            f"on {count(len(each.cases), 'case')}, {'p < 0.001' if each.p < 0.001 else f'p = {each.p:.3f}'}."
-        )
+        lines.append(change(each))
         moved = {number: pair for number, pair in each.cases.items() if pair[0].value != pair[1].value}
         lines += [f"  {old} → {new}  {title(run.cases[number])}" for number, (old, new) in moved.items()]
     return lines
+
+
+def change(compared: Comparison) -> str:
+    before, after, p = compared.before, compared.after, compared.p
+    who = " → ".join(dict.fromkeys([compared.earlier_model, compared.model]))
+    return (
+        f"{who}: {compared.verdict}. {before.value:.0%} ({before}) → {after.value:.0%} ({after}) "
+        f"on {count(len(compared.cases), 'case')}, {'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}."
+    )
 
 
 def exchange(run: Run, trial: Trial) -> list[tuple[str, str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import time
@@ -101,14 +102,17 @@ def read(path: Path) -> Run:
     return run
 
 
-def latest(file: str, models: list[str], settings: Settings) -> tuple[Path, Run] | None:
-    """The newest saved run of an eval file in which one of these models was judged."""
-    paths = [each for each in _folder(settings).glob("*.json") if each.name.startswith(f"{Path(file).stem}-")]
-    for path in sorted(paths, key=lambda each: each.lstat().st_mtime_ns, reverse=True):
-        try:
-            run = read(path)
-        except UsageError:
-            continue
-        if run.file == file and any(map(run.judged, models)):
-            return path, run
+def saved(settings: Settings) -> list[Path]:
+    """The newest first."""
+    return sorted(_folder(settings).glob("*.json"), key=lambda each: each.lstat().st_mtime_ns, reverse=True)
+
+
+def before(run: Run, settings: Settings) -> tuple[Path, Run] | None:
+    """The latest earlier run of the same file in which one of the same models was judged."""
+    for path in saved(settings):
+        if path.name.startswith(f"{Path(run.file).stem}-"):
+            with contextlib.suppress(UsageError):
+                other = read(path)
+                if other.file == run.file and other.started < run.started and any(map(other.judged, run.models)):
+                    return path, other
     return None

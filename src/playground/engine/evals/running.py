@@ -155,7 +155,10 @@ class Evaluation:
     def _judge(self, case: Case, choices: list[Choice], reply: ev.Replied) -> Judgement:
         if reply.finish_reason == "length" and not reply.text.strip() and not choices:
             return Judgement("not_judged", "The token limit was reached before the model said anything.")
-        return judge(case, choices)
+        judgement = judge(case, choices)
+        if reply.finish_reason == "length" and judgement.verdict == "wrong_tool":
+            return Judgement("wrong_tool", f"{judgement.reason} before the token limit")
+        return judgement
 
     async def _run_calls(self, right: Judgement, ran: list[Call]) -> Judgement:
         for wanted, choice in right.pairs:

@@ -48,15 +48,13 @@ def of_session(timeline: Timeline) -> list[Recorded]:
         key=lambda call: call.started.at if call.started else call.at,
     )
     return [
-        Recorded(
-            call.id,
-            call.tool,
-            call.arguments or {},
-            outcome_of(accepted.get(call.id, call)),
-            why_not(call) or ("it was rerun after the code changed" if call.id in superseded else ""),
-        )
+        of_call(call, accepted.get(call.id), "it was rerun after the code changed" if call.id in superseded else "")
         for call in calls
     ]
+
+
+def of_call(call: Call, accepted: Call | None = None, skip: str = "") -> Recorded:
+    return Recorded(call.id, call.tool, call.arguments or {}, outcome_of(accepted or call), why_not(call) or skip)
 
 
 def _code(call: Call) -> str | None:

@@ -49,3 +49,11 @@ VIEWS: dict[str, Callable[[ToolSpec], dict[str, Any]]] = {
     "gemini": gemini,
     "mcp": ToolSpec.as_mcp,
 }
+
+
+def schema_in(view: dict[str, Any]) -> Any:
+    """Each provider has its own name for it."""
+    view = view.get("function", view)
+    return next(
+        view[name] for name in ("parameters", "parametersJsonSchema", "input_schema", "inputSchema") if name in view
+    )

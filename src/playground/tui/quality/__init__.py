@@ -1,0 +1,1 @@
+"""The screens for checks, provider views and evals."""
