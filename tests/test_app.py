@@ -228,7 +228,7 @@ async def test_every_pane_is_reachable_at_80_by_24(start):
         await user.press("f2")
         await user.sees("/ filter")
         await user.press("f1")
-        await user.sees("Export the session")
+        await user.sees("Stop the turn and every call")
 
 
 async def test_the_palette_runs_commands(start):
