@@ -48,6 +48,8 @@ class Settings:
     reasoning_effort: str | None = None
     tool_choice: str = "auto"
     prompt_context: bool = True
+    local_context: int = 8192
+    local_threads: int | None = None
 
     approve: Literal["ask", "all", "none"] = "ask"
     rules: list[Rule] = field(default_factory=list)
