@@ -41,6 +41,8 @@ class Assembly:
         self._tool_names = tool_names
         self._drafts: list[_Draft] = []
         self._thinking: list[dict[str, Any]] = []
+        self._signatures: list[str] = []
+        self._reasoning_items: list[dict[str, Any]] = []
 
     @property
     def writing(self) -> str | None:
@@ -52,6 +54,10 @@ class Assembly:
         self.reasoning += delta.get("reasoning_content") or ""
         for block in delta.get("thinking_blocks") or []:
             self._add_thinking(block)
+        self._signatures += (delta.get("provider_specific_fields") or {}).get("thought_signatures") or []
+        self._reasoning_items += [
+            each for each in delta.get("reasoning_items") or [] if each not in self._reasoning_items
+        ]
         for fragment in delta.get("tool_calls") or []:
             self._add_fragment(fragment)
 
@@ -122,4 +128,9 @@ class Assembly:
     @property
     def extra(self) -> dict[str, Any]:
         """What must go back with the assistant's message."""
-        return {"thinking_blocks": self._thinking} if self._thinking else {}
+        fields = {
+            "thinking_blocks": self._thinking,
+            "provider_specific_fields": self._signatures and {"thought_signatures": self._signatures},
+            "reasoning_items": self._reasoning_items,
+        }
+        return {name: value for name, value in fields.items() if value}

@@ -10,20 +10,20 @@ from collections.abc import AsyncGenerator
 from typing import Any
 
 from playground.child import Child
+from playground.models.failures import ModelFailed
+from playground.models.local.servers import LocalModels
 from playground.protocol import Message
+from playground.sessions.providers import is_local
 from playground.settings import Settings, read_environment
 
-
-class ModelFailed(Exception):
-    def __init__(self, kind: str, message: str) -> None:
-        super().__init__(message)
-        self.kind = kind
+__all__ = ["ModelFailed", "Models"]
 
 
 class Models:
     """The process starts on first use, and again after it has died."""
 
     def __init__(self, settings: Settings) -> None:
+        self.local = LocalModels(settings)
         self._settings = settings
         self._child: Child | None = None
         self._waiting: dict[int, asyncio.Queue[Message]] = {}
@@ -66,9 +66,26 @@ class Models:
             del waiting[number]
             child.send({"op": "cancel", "id": number})
 
-    def chat(self, request: dict[str, Any]) -> AsyncGenerator[Message]:
-        """Stream a request: `begun`, each `delta`, then `done`. Raises `ModelFailed`."""
-        return self._exchange("chat", request=request, timeout=self._settings.model_timeout)
+    async def chat(self, request: dict[str, Any]) -> AsyncGenerator[Message]:
+        """Stream a request: any `status`, `begun`, each `delta`, then `done`. Raises `ModelFailed`."""
+        route = {}
+        if is_local(model := request["model"]):
+            self.start()  # LiteLLM loads while the model does
+            async with contextlib.aclosing(self.local.serve(model)) as stages:
+                async for progress in stages:
+                    yield {"event": "status", "text": str(progress)}
+            route = self.local.route(model)
+        exchange = self._exchange("chat", request=request, route=route, timeout=self._settings.model_timeout)
+        async with contextlib.aclosing(exchange) as messages:
+            async for message in messages:
+                yield message
+
+    async def warm(self, request: dict[str, Any]) -> None:
+        """Have a local model read the next request as far as it is known, so that only the prompt is left to read."""
+        messages = [*request["messages"], {"role": "user", "content": "Hello"}]
+        async with contextlib.aclosing(self.chat(request | {"messages": messages, "max_tokens": 1})) as stream:
+            async for _ in stream:
+                pass
 
     async def query(self, op: str, **fields: Any) -> Any:
         """The result of one of the process's `_do_` methods."""
@@ -76,5 +93,6 @@ class Models:
             return [message async for message in messages][-1]["result"]
 
     async def close(self) -> None:
+        await self.local.close()
         if self._child:
             await self._child.close()

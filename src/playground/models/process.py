@@ -10,13 +10,19 @@ import threading
 from typing import Any
 
 from playground import posix
-from playground.models.failures import explain
+from playground.models import keys
+from playground.models.failures import ModelFailed, explain, lost_connection
 from playground.protocol import Channel, Message
+from playground.sessions.providers import is_local, is_ollama
+
+_FIXED = {
+    "LITELLM_OFFLINE_MODE": "true",  # no price table or tokenizer from the network
+    "LITELLM_MODE": "PRODUCTION",  # the host reads .env and passes it on
+}
 
 
 def _import_litellm() -> Any:
-    os.environ["LITELLM_OFFLINE_MODE"] = "true"  # no price table or tokenizer from the network
-    os.environ["LITELLM_MODE"] = "PRODUCTION"  # the host reads .env and passes it on
+    os.environ.update(_FIXED)
     import litellm
 
     litellm.suppress_debug_info = True
@@ -26,6 +32,7 @@ def _import_litellm() -> Any:
 class Server:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
+        self._variables = set(os.environ)
         self._litellm = _import_litellm()
         self._tasks: dict[int, asyncio.Task[None]] = {}
 
@@ -48,21 +55,62 @@ class Server:
             self._tasks[request["id"]] = asyncio.create_task(self._answer(request))
 
     async def _answer(self, request: Message) -> None:
-        os.environ.update(request["environment"])
+        self._take_environment(request["environment"])
         try:
             result = await getattr(self, f"_do_{request['op']}")(request)
             self._channel.send({"id": request["id"], "event": "done", "result": result})
         except Exception as error:
+            failure = error if isinstance(error, ModelFailed) else explain(error, {}, "", os.environ)
             self._channel.send(
-                {"id": request["id"], "event": "failed", "error": explain(error, request.get("request", {}))}
+                {"id": request["id"], "event": "failed", "error": {"type": failure.kind, "message": str(failure)}}
             )
         finally:
             del self._tasks[request["id"]]
 
+    def _take_environment(self, environment: dict[str, str]) -> None:
+        for name in self._variables - environment.keys():  # taken out of .env since the last request
+            os.environ.pop(name, None)
+        self._variables = set(environment)
+        # A proxy cannot reach a server on this machine, and must not see the local model's key.
+        direct = environment.get("no_proxy") or environment.get("NO_PROXY")
+        proxied = any(name.lower() in ("http_proxy", "all_proxy") for name in environment) and direct != "*"
+        if proxied:
+            environment["no_proxy"] = ",".join(filter(None, [direct, "127.0.0.1", "localhost"]))
+        os.environ.update(environment | _FIXED)
+
     async def _do_chat(self, request: Message) -> Message:
-        litellm, given = self._litellm, request["request"]
+        given = request["request"]
+        provider, route = ("openai", request["route"]) if request["route"] else self._route(given)
+        try:
+            return await self._stream(request, given | route)
+        except Exception as error:
+            raise explain(error, given, provider, os.environ) from None
+
+    def _route(self, given: Message) -> tuple[str, Message]:
+        """The provider, and what LiteLLM needs besides the request to reach it."""
+        model, address, route = given["model"], given.get("api_base"), {}
+        prefix = model.partition("/")[0]
+        try:
+            # For some providers this look-up signs in, so it is kept for names that do not state theirs.
+            known = "/" in model and prefix in self._litellm.provider_list
+            provider = prefix if known else self._litellm.get_llm_provider(model)[1]
+        except self._litellm.BadRequestError:
+            if not address:
+                advice = "Write it as provider/model, or give its server's address with --api-base."
+                raise ModelFailed("UnknownModel", f"LiteLLM does not know {model!r}. {advice}") from None
+            provider = route["custom_llm_provider"] = "openai"
+        if provider in keys.REQUIRED and not (given.get("api_key") or keys.found(provider, os.environ)):
+            if provider != "openai" or not (address or os.getenv("OPENAI_BASE_URL") or os.getenv("OPENAI_API_BASE")):
+                raise ModelFailed("KeyMissing", keys.missing(provider))
+            route["api_key"] = "none"  # the server may want no key, but the OpenAI client insists on one
+        if is_ollama(model):
+            # LiteLLM asks Ollama about a model that is not in its table: at the default address, and blocking.
+            self._litellm.model_cost.setdefault(model, {"litellm_provider": provider, "mode": "chat"})
+        return provider, route
+
+    async def _stream(self, request: Message, given: Message) -> Message:
         self._channel.send({"id": request["id"], "event": "begun"})
-        stream = await litellm.acompletion(**given, max_retries=0, timeout=request["timeout"])
+        stream = await self._litellm.acompletion(**given, max_retries=0, timeout=request["timeout"])
         end: Message = {}
         usage = None
         try:
@@ -73,6 +121,10 @@ class Server:
                     end["finish_reason"] = choice.finish_reason or end.get("finish_reason")
                     if delta := choice.delta.model_dump(exclude_none=True, exclude={"role"}):
                         self._channel.send({"id": request["id"], "event": "delta", "delta": delta})
+        except Exception as error:
+            if end and lost_connection(error):
+                raise EOFError("the connection was lost") from None
+            raise
         finally:
             with contextlib.suppress(Exception):
                 await stream.aclose()
@@ -93,7 +145,7 @@ class Server:
             "cached_tokens": getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
             "reasoning_tokens": getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
             "estimated": not reported,
-            "cost": cost or None,
+            "cost": 0.0 if is_local(model) else cost or None,  # LiteLLM gives 0 for some prices that it lacks
         }
 
     async def _do_count_tokens(self, request: Message) -> list[int]:

@@ -1,0 +1,1 @@
+"""Models that the playground serves itself, on llama.cpp."""

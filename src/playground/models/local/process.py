@@ -1,0 +1,79 @@
+"""A child that does one job: it downloads the starter model, or serves a GGUF file until it is killed."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import sys
+import time
+from pathlib import Path
+
+from playground import posix
+from playground.models.local.starter import Progress
+from playground.protocol import Channel, Message
+
+# A GGUF header's key and value: the type of a string (8), its length, and the text.
+_IS_SMOLLM3 = b"general.architecture" + (8).to_bytes(4, "little") + (7).to_bytes(8, "little") + b"smollm3"
+
+
+def _download(channel: Channel) -> None:
+    from playground.models.local.download import DownloadFailed, obtain
+
+    stage, sent = "", 0.0
+
+    def report(progress: Progress) -> None:
+        nonlocal stage, sent
+        if progress.stage != stage or progress.done == progress.total or time.monotonic() - sent > 0.2:
+            stage, sent = progress.stage, time.monotonic()
+            channel.send({"progress": dataclasses.asdict(progress)})
+
+    try:
+        obtain(report)
+        channel.send({"result": ""})
+    except DownloadFailed as error:
+        channel.send({"error": str(error)})
+    except OSError as error:
+        channel.send({"error": f"The model could not be saved: {error}"})
+
+
+def _serve(channel: Channel, job: Message) -> None:
+    import xllamacpp
+
+    options = xllamacpp.CommonParams()
+    options.model.path = job["path"]
+    options.hostnames = ["127.0.0.1"]
+    options.port = 0  # any that is free
+    options.api_keys = [job["key"]]
+    options.cors_origins = ""  # the default lets any web page read the server's answers
+    options.cors_credentials = False
+    options.ui = options.endpoint_slots = False
+    options.verbosity = 1  # errors alone
+    options.n_ctx = job["context"]
+    options.n_parallel = 1
+    options.cache_ram_mib = 1024
+    options.use_jinja = True
+    if job["threads"]:
+        options.cpuparams.n_threads = options.cpuparams_batch.n_threads = job["threads"]
+    with Path(job["path"]).open("rb") as file:
+        if _IS_SMOLLM3 in file.read(4096):  # with its own template, its calls come back as plain text
+            options.chat_template = Path(__file__).with_name("smollm3.jinja").read_text("utf-8")
+    try:
+        server = xllamacpp.Server(options)
+    except RuntimeError:
+        os._exit(1)  # llama.cpp has printed the cause, which the host shows
+    channel.send({"result": f"{server.listening_address}/v1"})
+    channel.receive()
+
+
+def main() -> None:
+    connection, lifeline, _ = map(int, sys.argv[1:])
+    channel = Channel(connection)
+    posix.die_with_host(lifeline)
+    os.nice(5)  # the screen comes first
+    # The job holds the server's key, so it comes over the pipe: other users can read a command line.
+    if job := channel.receive():
+        _serve(channel, job) if job["op"] == "serve" else _download(channel)
+
+
+if __name__ == "__main__":
+    main()
