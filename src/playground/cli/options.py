@@ -43,7 +43,11 @@ def approve(parser: ArgumentParser) -> None:
 
 def chat(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("model")
-    group.add_argument("--model", help="as LiteLLM names it, such as openai/gpt-5-mini")
+    group.add_argument(
+        "--model",
+        help="as LiteLLM names it, such as anthropic/claude-haiku-4-5; `local` for the starter model, which is "
+        "downloaded once (1.9 GB, or 6.2 GB where the ready-made file is not served); or local/PATH.gguf",
+    )
     group.add_argument("--api-base", metavar="URL", help="the address of the model's server")
     group.add_argument("--system", metavar="TEXT", help="the system prompt")
     group.add_argument("--max-steps", type=int, metavar="N", help="model requests in one turn (default: 25)")

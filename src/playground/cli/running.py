@@ -11,6 +11,7 @@ from pathlib import Path
 
 from playground.child import Child
 from playground.cli import terminal
+from playground.cli.download_bar import DownloadBar
 from playground.cli.loading import require_targets
 from playground.cli.printing import tell
 from playground.engine.approval import nobody
@@ -41,6 +42,7 @@ async def open_engine(
     engine = Engine(settings, Toolbox(settings, worker), session, nobody, can_debug=interactive)
     if interactive:
         engine.approver = terminal.Terminal(engine).approve
+    engine.models.local.on_download = DownloadBar()
     loop = asyncio.get_running_loop()
 
     def interrupt() -> None:

@@ -11,6 +11,7 @@ from playground.engine import arguments as argument_text
 from playground.engine.approval import Approver, Policy, nobody
 from playground.engine.calls import CallRun, StandIn
 from playground.engine.streaming import stream_reply
+from playground.models import remembered
 from playground.models.client import Models
 from playground.sessions import events as ev
 from playground.sessions import history
@@ -72,6 +73,8 @@ class Engine:
         if "model" in names and self.settings.model != session.timeline.config.model:
             names.append("api_base")
         self.configure(**{name: getattr(self.settings, name) for name in names})
+        if not self.config.model and not self.config.api_base:
+            self.configure(**remembered.read())
 
     def open(self, session: Session) -> None:
         """Go over to another session. One that has no model yet takes the current settings."""

@@ -66,6 +66,7 @@ async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
     async with open_engine(settings, worker, save=args.run, interactive=args.run) as engine:
         suite = Suite.read(Path(args.file))
         tell_problems(engine.toolbox.catalog)
+        engine.models.local.may_download = "local" in (args.models or [])
         evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run)
         run = evaluation.run
         if args.compare in (None, "last"):
