@@ -13,20 +13,36 @@ if TYPE_CHECKING:
 
 
 def to_langchain(tool: Tool[..., Any]) -> Any:
-    from langchain_core.tools import StructuredTool
+    from langchain_core.tools import StructuredTool, ToolException
+
+    def checked(arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            tool.validate(arguments)
+        except ToolInputValidationError as error:
+            raise ToolException(str(error)) from error
+        return arguments
 
     def run(**arguments: Any) -> Any:
-        return tool.execute(arguments)
+        return tool.execute(checked(arguments))
 
     async def run_async(**arguments: Any) -> Any:
-        return await tool.aexecute(arguments)
+        return await tool.aexecute(checked(arguments))
 
-    return StructuredTool(
+    # StructuredTool's own methods would swallow an argument called `config` or `run_manager`.
+    class Converted(StructuredTool):  # type: ignore[misc]
+        def _run(self, /, **arguments: Any) -> Any:
+            return run(**arguments)
+
+        async def _arun(self, /, **arguments: Any) -> Any:
+            return await run_async(**arguments)
+
+    return Converted(
         name=tool.name,
         description=tool.description,
         args_schema=copy.deepcopy(tool.schema),
         func=run,
         coroutine=run_async,
+        handle_tool_error=True,  # bad input goes back to the model, which can then correct it
     )
 
 

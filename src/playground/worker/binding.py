@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -82,11 +82,37 @@ class Unusable:
 
 @dataclass
 class Container:
-    """A toolkit, an agent or a server, and the tools in it."""
+    """A toolkit, an agent or a server.
 
-    tools: Iterable[Binding | Unusable]
+    Attributes:
+        tools: Its tools, or the framework's own objects, which the adapters are then asked about.
+        covers: Tools and containers that this one offers under its own names. They are not listed again.
+    """
+
+    tools: Iterable[object]
+    covers: Sequence[object] = ()
+
+
+@dataclass
+class Blueprint:
+    """A tool in class form. `build` is called only if the user's code has made no instance of its own."""
+
+    kind: type
+    build: Callable[[], object]
+
+
+Finding = Binding | Container | Blueprint | Unusable | None
 
 
 class Adapter(Protocol):
-    def find(self, value: object) -> Binding | Container | None:
-        """What a top-level value of a user's file is to this framework, if anything."""
+    def find(self, value: object) -> Finding:
+        """What a value in a user's file is to this framework, if anything."""
+
+
+def is_a(value: object, kinds: type | tuple[type, ...]) -> bool:
+    """`isinstance` that does not wake a lazy proxy by asking for its `__class__`."""
+    return issubclass(type(value), kinds)
+
+
+def is_subclass(value: object, kind: type) -> bool:
+    return is_a(value, type) and kind in value.__mro__[1:]  # type: ignore[attr-defined]

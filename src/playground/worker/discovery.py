@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+import ast
+import functools
+import importlib.util
 import inspect
+import os
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from types import FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any
 
 from playground import posix
 from playground.authoring.signature import innermost
 from playground.authoring.tools import Tool
 from playground.worker import failures, importer
-from playground.worker.adapters import active_adapters
+from playground.worker.adapters import wanted_adapters
 from playground.worker.adapters.native import NativeBinding
-from playground.worker.binding import Adapter, Binding, Container, Unusable
-from playground.worker.scanning import Scan, scan
+from playground.worker.binding import Binding, Blueprint, Container, Unusable, is_a
+from playground.worker.declared import Declared, Search, is_users_class
+from playground.worker.scanning import Scan, files_defining, scan
+
+if TYPE_CHECKING:
+    from playground.worker.definitions import Entry
 
 
 @dataclass
@@ -26,6 +35,8 @@ class Found:
     binding: Binding
     file: str
     group: str
+    line: int | None = None
+    """Where it is defined, if it has no function."""
 
 
 @dataclass
@@ -49,20 +60,26 @@ class Discovery:
     _declaring: set[str] = field(default_factory=set)
 
     def load(self, targets: list[str]) -> None:
+        # Each definitions file, and whether it was named by itself and not found in a tool directory.
+        files: dict[str, bool] = {}
         for target in targets:
             try:
                 scanned = scan(target)
             except Exception as error:
                 self.problems.append(failures.problem(error, target))
             else:
-                self._import(scanned)
-        adapters = active_adapters()
-        for file in self._modules:
-            self._guarded(file, lambda file=file: self._add_declared(file, adapters))  # type: ignore[misc]
+                files |= {str(path.resolve()): not scanned.folders for path in scanned.definitions}
+                if scanned.files or scanned.folders:
+                    self._import(scanned)
+        if named := os.environ.get("TOOLS_JSON_FILE"):
+            files.setdefault(str(Path(named).expanduser().resolve()), True)
+        entries = [entry for file, alone in files.items() for entry in self._read_definitions(file, alone)]
+        self._add_declared()
+        self._add_defined(entries)
         helpers = {each for file in self._declaring for each in importer.imported_files(file)}
         for file in self._modules:
             if file not in self._declaring and file not in helpers:
-                self._guarded(file, lambda file=file: self._add_plain(file))  # type: ignore[misc]
+                self._guarded(file, functools.partial(self._add_plain, file))
         order = {file: number for number, file in enumerate(self._modules)}
         self.tools = dict(sorted(self.tools.items(), key=lambda item: order.get(item[1].file, len(order))))
 
@@ -98,33 +115,113 @@ class Discovery:
     def _values(self, file: str) -> Iterator[tuple[str, Any]]:
         return iter(list(vars(self._modules[file][0]).items()))
 
-    def _add_declared(self, file: str, adapters: list[Adapter]) -> None:
-        imported = importer.imported_names(file)
+    def _add_declared(self) -> None:
+        adapters = []
+        for name, load in wanted_adapters():
+            try:
+                adapters.append(load())
+            except Exception as error:
+                message = f"This adapter does not work with the packages here: {failures.describe(error)['message']}"
+                self.problems.append({"file": name, "line": None, "message": message})
+        search = Search(adapters)
+        # Every file is searched before anything is listed: a later one may offer a tool under another name.
+        found: list[tuple[object, Declared, str]] = []
+        for file in self._modules:
+            self._guarded(file, functools.partial(self._search, file, search, found))
+        found = [each for each in found if not search.is_covered(each[0])]
+        for _, item, file in sorted(found, key=lambda each: isinstance(each[1], Blueprint)):
+            if isinstance(item, Blueprint):
+                self._guarded(file, functools.partial(self._build, item, file, search))
+            else:
+                self._add(item, file)
+
+    def _search(self, file: str, search: Search, found: list[tuple[object, Declared, str]]) -> None:
+        imported = _imported_names(file, self._modules[file][0])
         for name, value in self._values(file):
             if name.startswith("__"):
                 continue
-            for adapter in adapters:
-                found: Binding | Container | Unusable | None
-                try:
-                    found = adapter.find(value)
-                except Exception as error:
-                    found = Unusable(value, error)
-                if isinstance(found, Container):
-                    self._declaring.add(file)
-                    for member in found.tools:
-                        self._add(member, file)
-                elif found is not None and not name.startswith("_") and self._belongs(found, name, file, imported):
-                    self._declaring.add(file)
-                    self._add(found, file)
-                if found is not None:
-                    break
+            answer = search.ask(value)
+            if isinstance(answer, Container):
+                self._declaring.add(file)
+            elif (name.startswith("_") and answer is not None) or (name in imported and not _belongs(answer, file)):
+                continue
+            if answer is None and is_a(value, type) and is_users_class(value):
+                tools = search.in_class(value)
+            else:
+                tools = search.inside(value)
+            for holder, tool in tools:
+                self._declaring.add(file)
+                found.append((holder, tool, file))
 
-    def _belongs(self, found: Binding | Unusable, name: str, file: str, imported: set[str]) -> bool:
-        """Whether the file declares this tool, and does not merely import it."""
-        home, _ = location(found.function)
-        if home == file or (isinstance(found, Binding) and found.listed_when_imported):
-            return True
-        return name not in imported and "*" not in imported
+    def _build(self, blueprint: Blueprint, file: str, search: Search) -> None:
+        """The user's own instance is the tool, if there is one. A base class is listed only if it is a tool too."""
+        made = [type(each) for each in search.seen() if not is_a(each, type) and blueprint.kind in type(each).__mro__]
+        if blueprint.kind in made:
+            return
+        is_base = bool(type.__subclasses__(blueprint.kind))
+        try:
+            tools = [tool for _, tool in search.inside(blueprint.build())]
+        except Exception as error:
+            tools = [] if is_base else [Unusable(blueprint.kind, error)]
+        for tool in tools:
+            if isinstance(tool, Blueprint):
+                self._build(tool, file, search)
+            elif not (made and isinstance(tool, Binding) and tool.name in self.tools):
+                self._add(tool, file)
+
+    def _read_definitions(self, file: str, alone: bool) -> list[Entry]:
+        from playground.worker import definitions
+
+        entries: list[Entry] = []
+
+        def read() -> None:
+            for item in definitions.read(file):
+                if isinstance(item, definitions.Entry):
+                    entries.append(item)
+                else:
+                    self.problems.append({"file": file, "line": item.line, "message": str(item)})
+
+        self.scanned_files.append(file)
+        if file not in self.skip:
+            self._guarded(file, read)
+        if alone and (lacking := {entry.function_name for entry in entries if not self._functions(entry)}):
+            # Its folder may be a whole project, so only the files that define a wanted function are run.
+            root = Path(file).parent
+            self._import(Scan(root, files_defining(lacking, root)))
+        return entries
+
+    def _functions(self, entry: Entry) -> dict[str, Any]:
+        """The functions of the entry's name, by file: those written in a scanned file, else an imported one."""
+        name = entry.function_name
+        held = {file: vars(module)[name] for file, (module, _) in self._modules.items() if name in vars(module)}
+        written = {file: value for file, value in held.items() if name in importer.sources[file].functions}
+        callables = {file: value for file, value in held.items() if _is_function(value) or is_a(value, MethodType)}
+        found = written or dict(list(callables.items())[:1])
+        beside = {file: value for file, value in found.items() if Path(file).is_relative_to(Path(entry.file).parent)}
+        return beside or found
+
+    def _add_defined(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            self._guarded(entry.file, functools.partial(self._join, entry))
+
+    def _join(self, entry: Entry) -> None:
+        from playground.worker.definitions import DefinedBinding
+
+        name, functions = entry.binding.name, self._functions(entry)
+        earlier = self.tools.get(name)
+        self._declaring.update(functions)
+        if earlier and isinstance(earlier.binding, DefinedBinding):
+            message = f"The name {name!r} is defined twice. Rename or remove one."
+        elif len(functions) > 1 and not earlier:
+            message = f"{name} has a function in each of {', '.join(Path(each).name for each in functions)}. Keep one."
+        else:
+            file, runner = (earlier.file, earlier.binding) if earlier else next(iter(functions.items()), ("", None))
+            group = self._modules[file][1] if file else Path(entry.file).stem
+            line = None if file else entry.line
+            self.tools.pop(name, None)  # so that the tools of a file are listed in the order of their entries
+            self.tools[name] = Found(DefinedBinding(entry, runner), file or entry.file, group, line)
+            return
+        self._report({"file": entry.file, "line": entry.line, "message": message})
 
     def _add_plain(self, file: str) -> None:
         seen = set()
@@ -151,7 +248,7 @@ class Discovery:
             self._report(failures.problem(item.error, file, line))
         elif (earlier := self.tools.get(item.name)) is None:
             self.tools[item.name] = Found(item, file, self._modules[file][1])
-        elif _identity(earlier.binding) is _identity(item):
+        elif _is_same(earlier.binding, item):
             earlier.binding.category = earlier.binding.category or item.category
         else:
             first = f"{Path(earlier.file).name}:{location(earlier.binding.function)[1]}"
@@ -164,13 +261,34 @@ class Discovery:
             self.problems.append(problem)
 
 
-def _identity(binding: Binding) -> object:
-    return binding.function if binding.identity is None else binding.identity
+def _imported_names(file: str, module: ModuleType) -> set[str]:
+    """With those that a star import brought, unless the file has bound them anew."""
+    names = importer.imported_names(file)
+    for statement in importer.sources[file].imports if "*" in names else ():
+        if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
+            dotted = importlib.util.resolve_name("." * statement.level + (statement.module or ""), module.__package__)
+            theirs = getattr(sys.modules.get(dotted), "__dict__", {})
+            names |= {name for name, value in vars(module).items() if name in theirs and theirs[name] is value}
+    return names
+
+
+def _belongs(found: Declared | None, file: str) -> bool:
+    """Whether a tool is this file's although its name is among the imports."""
+    if found is None:
+        return False
+    home, _ = location(found.kind if isinstance(found, Blueprint) else found.function)
+    return home == file or (isinstance(found, Binding) and found.listed_when_imported)
+
+
+def _is_same(one: Binding, other: Binding) -> bool:
+    first, second = (each.function if each.identity is None else each.identity for each in (one, other))
+    # A bound method is made anew each time that it is asked for.
+    return first is second or (inspect.ismethod(first) and first == second)
 
 
 def _is_function(value: object) -> bool:
     """True also under decorators such as `lru_cache`. Asks no attribute of a value, which may be a lazy proxy."""
-    if inspect.isfunction(value):
+    if is_a(value, FunctionType):
         return True
     return (
         not issubclass(type(value), type)

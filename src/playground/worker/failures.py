@@ -9,15 +9,17 @@ from typing import Any
 
 from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.values import to_json
+from playground.worker.advice import CHAINLESS_PINS, advice, install
 from playground.worker.importer import is_user_file
 
 _OURS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib")
 _MAX_TEXT = 100_000
 
-# The packages whose import name is not the name to install.
+# What to install, where the import name does not say it.
 _DISTRIBUTIONS = {
     "agents": "openai-agents",
     "bs4": "beautifulsoup4",
+    "chainless": " ".join(["chainless", *CHAINLESS_PINS]),
     "cv2": "opencv-python",
     "dateutil": "python-dateutil",
     "dotenv": "python-dotenv",
@@ -84,12 +86,11 @@ def _message(error: BaseException) -> str:
         return "(the exception's __str__ failed)"
     if isinstance(error, EOFError) and "reading a line" in message:
         return f"{message}. A tool has no keyboard: take the value as a parameter."
+    if words := advice(error, message):
+        return f"{message.rstrip('.')}. {words}"
     if isinstance(error, ModuleNotFoundError) and error.name and error.name.split(".")[0] not in sys.modules:
-        import shlex
-
         module = error.name.split(".")[0]
-        package = _DISTRIBUTIONS.get(module, module.replace("_", "-"))
-        command = shlex.join(["uv", "pip", "install", "--python", sys.executable, package])
+        command = install(*_DISTRIBUTIONS.get(module, module.replace("_", "-")).split())
         return f"{message} in {sys.executable}. If it is a package, install it: {command}"
     return message
 

@@ -241,3 +241,9 @@ def dependencies(path: str) -> frozenset[str]:
             reached.add(file)
             waiting.append(file)
     return frozenset(reached)
+
+
+def top_level_values() -> Iterator[Any]:
+    """Every top-level value of the user's own modules."""
+    for source in list(sources.values()):
+        yield from list(vars(source.module).values()) if source.module else ()

@@ -10,6 +10,7 @@ from typing import Any
 from playground.authoring.schemas import secret_properties
 from playground.authoring.values import to_json
 from playground.worker import importer, supplies
+from playground.worker.binding import Binding
 from playground.worker.discovery import Discovery, Found, location
 
 
@@ -38,33 +39,38 @@ def _digest(files: frozenset[str]) -> str:
 
 
 def _definition(found: Found, sources: str) -> dict[str, Any]:
-    binding = found.binding
-    file, line = location(binding.function)
+    file, line = location(found.binding.function)
     if file is None or not importer.is_user_file(file):
-        file, line = found.file, None
-    notes = list(binding.notes)
-    if file in supplies.borrowed_by:
-        notes.append(f"This file imports Pydantic, which {sys.executable} lacks. The playground lent its own.")
-    definition: dict[str, Any] = to_json(
+        file, line = found.file, found.line
+    described = definition(found.binding, found.group)
+    for module in supplies.borrowed_by(file):
+        described["notes"].append(
+            f"This file imports {module}, which {sys.executable} lacks. The playground lent its own."
+        )
+    code = hashlib.sha256((sources + json.dumps(described)).encode()).hexdigest()[:12]
+    return described | {"file": file, "line": line, "code": code}
+
+
+def definition(binding: Binding, group: str) -> dict[str, Any]:
+    described: dict[str, Any] = to_json(
         {
             "name": binding.name,
             "description": binding.description or "",
             "input_schema": binding.schema,
             "kind": binding.kind,
-            "group": binding.category or found.group,
+            "group": binding.category or group,
             "prompt_context": binding.prompt_context or "",
             "is_async": binding.is_async,
             "requires_approval": binding.requires_approval,
             "timeout": binding.timeout,
             "trace": binding.trace,
             "trace_mask": sorted({*binding.trace_mask, *secret_properties(binding.schema)}),
-            "notes": notes,
+            "notes": binding.notes,
             "original_schema": binding.original_schema,
             "runnable": binding.runnable,
         }
     )
-    code = hashlib.sha256((sources + json.dumps(definition)).encode()).hexdigest()[:12]
-    return definition | {"file": file, "line": line, "code": code}
+    return described
 
 
 def _libraries() -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ class Scan:
     root: Path
     files: list[Path] = field(default_factory=list)
     folders: list[Path] = field(default_factory=list)
+    definitions: list[Path] = field(default_factory=list)
 
 
 def scan(target: str) -> Scan:
@@ -25,13 +27,15 @@ def scan(target: str) -> Scan:
         path = _module_path(target)
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     if path.is_dir():
-        return _scan_folder(path)
+        return scan_folder(path)
+    if path.suffix == ".json":
+        return Scan(path.parent, definitions=[path])
     if path.suffix != ".py":
         raise ToolDefinitionError("This is not a directory, a .py file or a definitions file.")
     return Scan(path.parent, [path])
 
 
-def _scan_folder(root: Path) -> Scan:
+def scan_folder(root: Path) -> Scan:
     found = Scan(root)
     visited = set()
     for place, folders, names in os.walk(root, followlinks=True):
@@ -42,7 +46,19 @@ def _scan_folder(root: Path) -> Scan:
             name for name in folders if _is_scanned(folder / name) and (folder / name).resolve() not in visited
         )
         found.files += [folder / name for name in sorted(names) if _is_tool_file(name)]
+        found.definitions += [folder / name for name in names if name == "tools.json"]
     return found
+
+
+def files_defining(names: set[str], root: Path) -> list[Path]:
+    """The files under `root` that seem to define a top-level function of one of these names. None is run."""
+    wanted = {name.encode() for name in names}
+    return [
+        path
+        for path in scan_folder(root).files
+        if path.is_file()
+        and wanted.intersection(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async +)?def +([^\s(\[]+)", path.read_bytes()))
+    ]
 
 
 def _is_scanned(folder: Path) -> bool:

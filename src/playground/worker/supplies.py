@@ -5,9 +5,10 @@ The user's environment is never changed, and nothing else of the host's becomes 
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import hashlib
-import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -34,9 +35,18 @@ _PACKAGES = {
         "typing_extensions",
     ],
 }
+_MODULES = {module for modules in _PACKAGES.values() for module in modules}
 
-borrowed_by: set[str] = set()
-"""The user's files that import Pydantic although their environment does not have it."""
+_lent: set[str] = set()
+"""The modules that have become importable although the environment does not have them."""
+
+
+def borrowed_by(file: str) -> list[str]:
+    """What a user's file imports that only works here, and would be missing when their own program runs."""
+    statements = sources[file].imports if _lent and file in sources else []
+    names = [each.module or "" for each in statements if isinstance(each, ast.ImportFrom) and not each.level]
+    names += [alias.name for each in statements if isinstance(each, ast.Import) for alias in each.names]
+    return sorted(_lent.intersection(name.partition(".")[0] for name in names))
 
 
 class Supplier:
@@ -45,22 +55,30 @@ class Supplier:
     def __init__(self, host: dict[str, Any], installing: Callable[[str], None]) -> None:
         self._host = host
         self._installing = installing
+        self._folders: list[str] = []
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _PACKAGES:
+        if path is not None or name not in _MODULES:
             return None
         importer = _importing_file()
-        if name == "pydantic" and importer in sources:
-            borrowed_by.add(importer)
-        elif not is_ours(importer):
+        asking = next((folder for folder in self._folders if importer.startswith(f"{folder}/")), None)
+        if asking:  # a supplied package, for what it needs in turn
+            folder = asking
+        elif name in _PACKAGES and (name == "pydantic" or is_ours(importer)):
+            # Pydantic alone goes to the user's code too: the API for writing tools takes its models.
+            self._folders.append(folder := str(self._folder(name)))
+        elif is_ours(importer) or (name == "pydantic_core" and self._folders):
+            folder = next((each for each in self._folders if Path(each, name).exists()), "")
+        else:
             return None
-        folder = str(self._folder(name))
-        # Ahead of the environment, where an old typing_extensions would not do for a new Pydantic.
-        sys.path.insert(0 if name == "pydantic" else len(sys.path), folder)
-        importlib.invalidate_caches()
-        return PathFinder.find_spec(name, [folder])
+        if folder and (spec := PathFinder.find_spec(name, [folder])):
+            if name == "pydantic":
+                _prefer_typing_extensions(folder)
+            _lent.add(name)
+            return spec
+        return None
 
     def _folder(self, package: str) -> Path:
         import sysconfig
@@ -112,6 +130,16 @@ class Supplier:
             raise ImportError(
                 f"{sys.executable} lacks {requirement}, and a private copy could not be installed: {last_words}"
             )
+
+
+def _prefer_typing_extensions(folder: str) -> None:
+    """The environment may have one too old for this Pydantic. A newer one serves the environment's code as well."""
+    if importlib.util.find_spec("typing_extensions") is None:
+        return
+    if spec := PathFinder.find_spec("typing_extensions", [folder]):
+        assert spec.loader
+        sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
 
 
 def _importing_file() -> str:

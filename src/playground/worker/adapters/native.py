@@ -7,7 +7,7 @@ from typing import Any
 from playground.authoring.context import ToolContext
 from playground.authoring.toolkit import Toolkit
 from playground.authoring.tools import Tool
-from playground.worker.binding import Binding, Container, Prepared, Unusable
+from playground.worker.binding import Binding, Container, Prepared, Unusable, is_a
 from playground.worker.results import when_done
 
 
@@ -47,10 +47,10 @@ class NativeBinding(Binding):
         return when_done(tool.invoke(values, context), lambda result: tool.remember(key, result))
 
 
-def find(value: object) -> Binding | Container | None:
-    if isinstance(value, Tool):
+def find(value: Any) -> Binding | Container | None:
+    if is_a(value, Tool):
         return NativeBinding(value)
-    if isinstance(value, Toolkit):
+    if is_a(value, Toolkit):
         return Container([_member(tool, value) for tool in value])
     return None
 
