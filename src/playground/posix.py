@@ -39,6 +39,34 @@ def die_with_host(lifeline: int) -> None:
     os.close(lifeline)
 
 
+# Opening the pipe for both ends first keeps the shell from waiting for a writer that is already dead.
+_TIE = """
+exec 3<>"$0" 4<"$0" 3>&-
+rm -r "${0%/*}"
+(read line; kill -KILL 0) <&4 >/dev/null 2>&1 &
+exec "$@" 4<&-
+"""
+
+
+@contextlib.contextmanager
+def tied_to_this_process(command: list[str]) -> Iterator[list[str]]:
+    """The command, for something that starts it in a session of its own and passes it no descriptors.
+
+    That session is killed when the block ends, or when this process does, however it ends.
+    """
+    import shutil
+    import tempfile
+
+    folder = tempfile.mkdtemp(prefix="playground-")
+    os.mkfifo(pipe := f"{folder}/lifeline")
+    lifeline = os.open(pipe, os.O_RDWR)
+    try:
+        yield ["/bin/sh", "-c", _TIE, pipe, *command]
+    finally:
+        os.close(lifeline)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def kill_group(leader: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)

@@ -94,7 +94,8 @@ def load_settings(flags: dict[str, Any] | None = None) -> Settings:
     given = {name: value for name, value in (flags or {}).items() if name in kinds and value is not None}
     for name, value in given.items():
         values[name] = _checked(value, kinds[name], f"--{name.replace('_', '-')}", name)
-    if values.get("mcp") and "tools" not in values and not Path("tools").exists():
+    elsewhere = values.get("mcp") or environment.get("TOOLS_JSON_FILE")
+    if elsewhere and "tools" not in values and not Path("tools").exists():
         values["tools"] = []
     return Settings(**values, flags=frozenset(given))
 

@@ -18,6 +18,12 @@ def tools(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="the interpreter that runs the tools (default: the active or nearest environment)",
     )
+    group.add_argument(
+        "--mcp",
+        action="append",
+        metavar="COMMAND_OR_URL",
+        help="an MCP server: the command that starts it, or its streamable HTTP address; repeatable",
+    )
     group.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one call (default: 60)")
 
 

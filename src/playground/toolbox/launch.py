@@ -68,6 +68,26 @@ def start_worker(settings: Settings) -> Child:
     return child
 
 
+def server_words(target: str) -> list[str]:
+    """An `--mcp` value, split as a shell would."""
+    import shlex
+
+    try:
+        words = shlex.split(target)
+    except ValueError as error:
+        raise UsageError(f"--mcp: {error}.") from None
+    if not words:
+        raise UsageError("--mcp needs a command or a URL.")
+    return words
+
+
+def start_relay(settings: Settings, words: list[str]) -> Child:
+    """A worker for one MCP server. It runs on our interpreter, as the user's may have no `mcp` or another version."""
+    child = Child([sys.executable, "-u", "-P", "-m", "playground.worker.relay"], read_environment())
+    child.send({"op": "load", "words": words, "import_timeout": settings.import_timeout})
+    return child
+
+
 def request_load(child: Child, settings: Settings, skip: Iterable[str] = ()) -> Child:
     child.send(
         {

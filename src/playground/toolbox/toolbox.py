@@ -21,6 +21,7 @@ from playground.toolbox.catalog import Catalog, Change
 from playground.toolbox.files import LoadedFiles, stamp
 from playground.toolbox.output import Output
 from playground.toolbox.process import Job, WorkerLost, WorkerProcess, dumped_frames
+from playground.toolbox.servers import Servers
 
 Debug = Literal["breakpoints", "entry", "failure"]
 """Where a call may pause: at `breakpoint()`, and also at its first line or at its exception."""
@@ -72,11 +73,13 @@ class Toolbox:
         self._loaded: Message = {}
         self._loading = asyncio.Lock()
         self._keys = itertools.count()
+        self._servers = Servers(settings, self._announce)
+        self._python_catalog = Catalog()
 
     async def load(self) -> Catalog:
         """Load the tools in a new worker. Calls that are running finish in the old one."""
         async with self._loading:
-            return await self._load()
+            return await self._load(restart_servers=True)
 
     async def ready(self) -> None:
         """Wait for a load that is under way."""
@@ -89,7 +92,12 @@ class Toolbox:
             if self.files.changed():
                 await self._load()
 
-    async def _load(self) -> Catalog:
+    async def _load(self, restart_servers: bool = False) -> Catalog:
+        (worker, catalog), _ = await asyncio.gather(self._load_python(), self._servers.start(restart_servers))
+        self.files.stamps |= self._servers.stamps()
+        return self._publish(worker, catalog)
+
+    async def _load_python(self) -> tuple[WorkerProcess | None, Catalog]:
         fatal: dict[str, Problem] = {}
         env_stamp = stamp(ENV_FILE)
         while True:
@@ -107,7 +115,8 @@ class Toolbox:
                 fatal[lost.file] = Problem(short_path(lost.file), lost.line, message, lost.stderr)
         self._loaded = loaded
         stamps = {file: tuple(each) for file, each in loaded["stamps"].items()}
-        missing = {str(Path(each).absolute()): None for each in self.settings.tools if not Path(each).exists()}
+        named = [*self.settings.tools, *(each["file"] for each in loaded["problems"])]
+        missing = {str(Path(each).absolute()): None for each in named if not Path(each).exists()}
         self.files = LoadedFiles({**missing, **stamps, str(ENV_FILE.absolute()): env_stamp}, loaded["folders"])
         worker.on_imported = self._note_imports
         salt = ENV_FILE.read_bytes() if ENV_FILE.is_file() else b""
@@ -115,20 +124,24 @@ class Toolbox:
         problems = [Problem(**each | {"file": short_path(each["file"])}) for each in loaded["problems"]]
         printed = "".join(worker.idle_output.text(stream) for stream in STREAMS)
         catalog = Catalog({spec.name: spec for spec in specs}, [*fatal.values(), *problems], loaded["python"], printed)
-        return self._publish(worker, catalog)
+        return worker, catalog
 
-    def _give_up(self, message: str) -> Catalog:
+    def _give_up(self, message: str) -> tuple[None, Catalog]:
         self.files = LoadedFiles({file: stamp(file) for file in self.files.stamps}, self.files.folders)
-        return self._publish(None, Catalog(problems=[Problem(", ".join(self.settings.tools), None, message)]))
+        return None, Catalog(problems=[Problem(", ".join(self.settings.tools), None, message)])
 
     def _publish(self, worker: WorkerProcess | None, catalog: Catalog) -> Catalog:
         if self._worker:
             self._worker.retire()
-        self._worker, change, self.catalog = worker, Change(self.catalog, catalog), catalog
-        for listener in self.listeners:
-            listener(change)
+        self._worker, self._python_catalog = worker, catalog
+        self._announce()
         self.keep_spare()
-        return catalog
+        return self.catalog
+
+    def _announce(self) -> None:
+        before, self.catalog = self.catalog, self._servers.added_to(self._python_catalog)
+        for listener in self.listeners:
+            listener(Change(before, self.catalog))
 
     def _note_imports(self, event: Message) -> None:
         self.files.stamps = {file: tuple(each) for file, each in event["stamps"].items()} | self.files.stamps
@@ -173,15 +186,16 @@ class Toolbox:
         spare.retire()
         return None
 
-    async def _current(self) -> WorkerProcess | None:
-        if self._loading.locked() or self._needs_load():
+    async def _current(self, tool: str) -> WorkerProcess | None:
+        if self._loading.locked() or self._needs_load(tool):
             async with self._loading:
-                if self._needs_load():
+                if self._needs_load(tool):
                     await self._load()
-        return self._worker
+        return await server.current() if (server := self._servers.owners.get(tool)) else self._worker
 
-    def _needs_load(self) -> bool:
-        return not (self._worker and self._worker.usable) or (self.live and bool(self.files.edited()))
+    def _needs_load(self, tool: str) -> bool:
+        lost = not (self._worker and self._worker.usable) and tool not in self._servers.owners
+        return lost or (self.live and bool(self.files.edited()))
 
     def job(self, watch: Callable[[Message], None] = lambda event: None) -> Job:
         """A handle on one validation or run, through which it can be stopped."""
@@ -194,7 +208,7 @@ class Toolbox:
         job = job or self.job()
         job.id = str(next(self._keys))
         while True:
-            worker = await self._current()
+            worker = await self._current(tool)
             spec = self.catalog.tools.get(tool)
             if worker is None or spec is None:
                 raise Refused.invalid("UnknownTool", self.catalog.unknown(tool))
@@ -215,7 +229,7 @@ class Toolbox:
         """Run a validated call and return its outcome. Raises `CodeChanged` in place of running other code."""
         asked = time.perf_counter()
         while True:
-            worker = await self._current()
+            worker = await self._current(call.spec.name)
             spec = self.catalog.tools.get(call.spec.name)
             if worker is None or spec is None or spec.code != call.spec.code:
                 raise CodeChanged
@@ -277,7 +291,8 @@ class Toolbox:
             self._spare.cancel()
         if self._early:
             self._early.kill()
-        await asyncio.gather(*(each.child.close(grace if each is self._worker else 0) for each in self._workers))
+        workers = (each.child.close(grace if each is self._worker else 0) for each in self._workers)
+        await asyncio.gather(self._servers.close(grace), *workers)
 
 
 def _spec(definition: Message, salt: bytes) -> ToolSpec:

@@ -189,7 +189,7 @@ def _trace_exits() -> None:
     os._exit = traced_exit
 
 
-def serve() -> None:
+def serve(kind: type[Server] = Server) -> None:
     connection, lifeline, logs = map(int, sys.argv[1:])
     del sys.argv[1:]
     channel = Channel(connection)
@@ -199,4 +199,4 @@ def serve() -> None:
     capture.attach_streams()
     _trace_exits()
     with contextlib.suppress(BrokenPipeError):
-        Server(channel).run()
+        kind(channel).run()
