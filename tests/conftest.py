@@ -11,6 +11,8 @@ from playground.sessions.session import Session
 from playground.settings import Settings
 from playground.toolbox.toolbox import Toolbox
 
+pytest_plugins = ["bench"]
+
 os.environ["LITELLM_OFFLINE_MODE"] = "true"
 
 
