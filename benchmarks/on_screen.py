@@ -116,7 +116,8 @@ def large_result() -> Iterator[Figure]:
     write_tools(1)
     tools = """
         def text(): return "".join(f"row {n:07} of a long and rather dull report\\n" for n in range(230_000))
-        def records(): return [{"id": n, "name": f"row {n:07}", "tags": ["a", "b"], "price": 1.5} for n in range(140_000)]
+        def records():
+            return [{"id": n, "name": f"row {n:07}", "tags": ["a", "b"], "price": 1.5} for n in range(140_000)]
     """
     write("tools/large.py", tools)
     for tool in "text", "records":

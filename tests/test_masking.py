@@ -133,3 +133,13 @@ async def test_a_short_secret_damages_no_id_or_status(start, model):
     assert [(each.id, each.status, each.arguments) for each in saved.timeline.calls.values()] == [
         (name, "ok", {"pin": "[masked]"}) for name in ("call_0", "call_1")
     ]
+
+
+async def test_a_large_result_is_whole_in_memory_and_masked_in_its_side_file(start):
+    engine = await start(
+        "def rows(pin: str): return [{'n': n, 'x': n / 2, 'by': pin} for n in range(30_000)]", mask=["pin"]
+    )
+    call = await engine.call("rows", {"pin": "zebra"})
+    (saved,) = store.read(engine.session.path).timeline.calls.values()
+    assert call.result == [{"n": n, "x": n / 2, "by": "zebra"} for n in range(30_000)]
+    assert saved.result == [each | {"by": "[masked]"} for each in call.result]

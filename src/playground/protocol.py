@@ -13,6 +13,9 @@ Message = dict[str, Any]
 
 HEADER = struct.Struct("!Q")
 
+LARGE = 500_000
+"""Characters of JSON beyond which the host handles a result off its event loop."""
+
 # On a child's output pipes, text between two marks names the call that the following output belongs to.
 OWNER_MARK = b"\x00\xffowner\xff\x00"
 

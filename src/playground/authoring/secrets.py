@@ -55,7 +55,7 @@ class Secrets:
                 repr(value)[1:-1],
             }
             twice = {json.dumps(each, ensure_ascii=False)[1:-1] for each in escaped}
-            self._spellings |= {
+            spellings = {
                 value,
                 value.strip(),
                 repr(raw)[2:-1],
@@ -64,7 +64,7 @@ class Secrets:
                 *escaped,
                 *twice,
             }
-            self._spellings.discard("")
+            self._spellings = (self._spellings | spellings) - {""}  # a new set: a thread may be reading the old
             self._pattern = None
 
     def scrub_text(self, text: str) -> str:
@@ -84,7 +84,7 @@ class Secrets:
         return "".join(parts)
 
     def _scrub_whole(self, text: str) -> str:
-        if len(self._spellings) < 50 and not any(spelling in text for spelling in self._spellings):
+        if len(self._spellings) < 50 and not any(map(text.__contains__, self._spellings)):
             return text
         if self._pattern is None:
             self._pattern = re.compile(

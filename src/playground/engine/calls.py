@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from playground.engine.engine import Engine
 
 _LIVE_OUTPUT = 4_000
-_STOPPED = {
+_STOPPED: Message = {
     "status": "cancelled",
     "error": {"type": "Cancelled", "message": "The call was stopped before it began."},
 }
@@ -96,9 +96,15 @@ class CallRun:
         """Approve and run. If the tool changes on the way, the call is validated and approved again."""
         while not self.call.finished:
             try:
-                self.finish(_STOPPED if self._stopped else await self._approve_and_run())
+                outcome = _STOPPED if self._stopped else await self._approve_and_run()
             except CodeChanged:
                 await self.validate()
+                continue
+            event = self._finished(outcome)
+            if outcome.get("large"):
+                self._enter("saving")
+                await self._session.make_ready(event)
+            self._end(event)
 
     async def _approve_and_run(self) -> Message:
         asked = time.perf_counter()
@@ -238,6 +244,14 @@ class CallRun:
         self._enter({"started": "running", "paused": "paused"}.get(event["event"], live.phase))
 
     def finish(self, outcome: Message) -> None:
+        self._end(self._finished(outcome))
+
+    def _end(self, event: ev.CallFinished) -> None:
+        self.call.live = None
+        del self._engine.running[self.call.id]
+        self._session.append(event)
+
+    def _finished(self, outcome: Message) -> ev.CallFinished:
         call, timeline = self.call, self._session.timeline
         self._session.masker.secrets.add(outcome.get("secrets", ()))
         fields = {name: value for name, value in outcome.items() if name in _OUTCOME_FIELDS}
@@ -249,9 +263,7 @@ class CallRun:
             fields["sent"] = answer_text(
                 fields["status"], fields.get("result"), error, call.arguments if differs else None, limit
             )
-        call.live = None
-        del self._engine.running[call.id]
-        self._session.append(ev.CallFinished(id=call.id, error=error, **fields))
+        return ev.CallFinished(id=call.id, error=error, **fields)
 
 
 _OUTCOME_FIELDS = set(ev.CallFinished.model_fields) - {"id"}

@@ -65,7 +65,7 @@ class Live:
     """What is known of a call only while it is under way."""
 
     phase: str = "validating"
-    """`validating`, `asking`, `queued`, `running` or `paused`."""
+    """`validating`, `asking`, `queued`, `running`, `paused` or `saving`."""
     elapsed: float = 0.0
     since: float | None = None
     """When the tool last began to run, by `time.monotonic`; None while it does not."""

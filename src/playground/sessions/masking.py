@@ -38,6 +38,9 @@ _CONTENT = {
 }
 _CONTENT |= {"message", "traceback", "code", "extra", "fields"}
 _DATA = {"arguments", "values", "edited", "result", "input", "output"}
+_INNER = {"error", "config", "spans", "frames", "tools"}
+_MAY_HOLD_SECRETS = _CONTENT | _DATA | _INNER | {"name"}
+_CALL_EVENTS = {"proposed", "validated", "decided", "finished"}
 
 
 def provider_keys(environment: Mapping[str, str]) -> list[str]:
@@ -58,6 +61,8 @@ class Masker:
 
     def _fields(self, tool: str | None) -> set[str]:
         """For a misspelt tool, every tool's fields: the model meant one of them."""
+        if tool in self._tools and not self._tools[tool].trace_mask:
+            return self._everywhere
         specs = [] if tool is None else [self._tools[tool]] if tool in self._tools else self._tools.values()
         return self._everywhere.union(name.lower() for spec in specs for name in spec.trace_mask)
 
@@ -65,31 +70,26 @@ class Masker:
         return tool not in self._tools or self._tools[tool].trace
 
     def learn(self, event: ev.Event) -> None:
-        if isinstance(event, ev.ToolsChanged):
+        if event.type == "tools":
             self.know_tools(event.tools)
-        elif isinstance(event, ev.CallProposed):
+        elif event.type == "proposed":
             self._tool_of_call[event.id] = event.tool
-        elif isinstance(event, ev.Replied):
+        elif event.type == "replied":
             for call in event.tool_calls:
                 self.secrets.add(_values_in_text(call.arguments, self._fields(call.name)))
-        if (tool := self._tool_of(event)) is not None:
-            records = [event, *getattr(event, "spans", ())]
-            self.learn_values(tool, [getattr(record, name, None) for record in records for name in _DATA])
-
-    def learn_values(self, tool: str, data: Any) -> None:
-        if fields := self._fields(tool):
-            self.secrets.add(values_of(data, fields))
+        if (tool := self._tool_of(event)) is not None and (fields := self._fields(tool)):
+            records = [event, *vars(event).get("spans", ())]
+            self.secrets.add(values_of([vars(record).get(name) for record in records for name in _DATA], fields))
 
     def _tool_of(self, event: ev.Event) -> str | None:
-        is_call = isinstance(event, ev.CallProposed | ev.CallValidated | ev.CallDecided | ev.CallFinished)
-        return self._tool_of_call.get(event.id) if is_call else None  # type: ignore[union-attr]
+        return self._tool_of_call.get(vars(event)["id"]) if event.type in _CALL_EVENTS else None
 
     def mask(self, event: ev.Event) -> ev.Event:
         tool = self._tool_of(event)
         if not self._traced(tool):
             event = _bare(event)
         fields = self._fields(tool)
-        if isinstance(event, ev.Replied) and event.tool_calls:
+        if event.type == "replied" and event.tool_calls:
             event = event.model_copy(update={"tool_calls": [self._mask_call(call) for call in event.tool_calls]})
         return self._scrubbed(event, fields) if self.secrets or fields else event
 
@@ -107,7 +107,7 @@ class Masker:
     def _scrubbed(self, record: Any, fields: set[str]) -> Any:
         changes = {}
         for name, value in vars(record).items():
-            if not value or name == "tool_calls" or (name == "code" and not isinstance(record, ev.Frame)):
+            if name not in _MAY_HOLD_SECRETS or not value or (name == "code" and type(record) is not ev.Frame):
                 continue
             if name in _DATA:
                 masked = self.secrets.scrub(value, fields)
@@ -121,7 +121,7 @@ class Masker:
                 masked = [self._mask_spec(spec) for spec in value]
             else:
                 continue
-            if masked is not value:
+            if masked != value:
                 changes[name] = masked
         return record.model_copy(update=changes) if changes else record
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 import os
 import time
 from collections import deque
@@ -41,7 +43,8 @@ class Session:
         """What the user should hear about how the session was opened."""
         self._save = save
         self._writer: store.Writer | None = None
-        self._unwritten: deque[ev.Event] = deque()
+        self._unwritten: deque[ev.Event | bytes] = deque()
+        self._ready: tuple[ev.Event, bytes] | None = None
         self._begun = self._failing = False
         if saved and self._take_over(saved):
             self.timeline, self.path, self._begun = saved.timeline, saved.path, True
@@ -77,12 +80,26 @@ class Session:
         self.changed(entry)
         return entry
 
+    async def make_ready(self, event: ev.Event) -> None:
+        """Mask and encode a large event in a thread, so that appending it next takes no time."""
+
+        def line(writer: store.Writer) -> bytes:
+            self.masker.learn(event)
+            return writer.line_for(store.dump_gently(self.masker.mask(event)))
+
+        with contextlib.suppress(OSError):  # `append` will meet it again, and report it
+            if self._writer:
+                self._ready = event, await asyncio.to_thread(line, self._writer)
+
     def changed(self, entry: Entry | None) -> None:
         for listener in self.listeners:
             listener(entry)
 
     def _record(self, event: ev.Event) -> Entry | None:
         entry = self.timeline.apply(event)
+        if self._ready and self._ready[0] is event:
+            self._unwritten.append(self._ready[1])
+            return entry
         self.masker.learn(event)
         if self._save:
             self._unwritten.append(event)
@@ -93,7 +110,8 @@ class Session:
         try:
             while self._begun and self._unwritten:
                 self._writer = self._writer or store.Writer(self.path)
-                self._writer.append(self.masker.mask(self._unwritten[0]))
+                event = self._unwritten[0]
+                self._writer.append(event if isinstance(event, bytes) else self.masker.mask(event))
                 self._unwritten.popleft()
         except OSError as error:
             if not self._failing:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import io
 import json
 import math
 import os
@@ -48,7 +49,15 @@ def _is_default(item: Any, default: Any) -> bool:
 
 
 # The standard library's encoder, because Pydantic's raises on the lone surrogates that models can send.
-dump_event = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain).encode
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
+dump_event = _encoder.encode
+
+
+def dump_gently(event: ev.Event) -> str:
+    """The same text, slowly, without the long hold on the GIL that would freeze the screen."""
+    text = io.StringIO()
+    text.writelines(_encoder.iterencode(event))
+    return text.getvalue()
 
 
 @functools.cache
@@ -78,15 +87,19 @@ class Writer:
             self.close()
             raise
 
-    def append(self, event: ev.Event) -> None:
-        line = dump_event(event).encode("utf-8", "backslashreplace")
+    def append(self, event: ev.Event | bytes) -> None:
+        self._write((event if isinstance(event, bytes) else self.line_for(dump_event(event))) + b"\n")
+
+    def line_for(self, text: str) -> bytes:
+        """The line that stands for an event. A large event goes to a side file now."""
+        line = text.encode("utf-8", "backslashreplace")
         if len(line) > _LARGE_LINE:
             name = f"{hashlib.sha256(line).hexdigest()[:24]}.json"
             side_folder(self.path).mkdir(mode=0o700, exist_ok=True)
             with open(side_folder(self.path) / name, "wb", opener=functools.partial(os.open, mode=0o600)) as file:
                 file.write(line)
             line = json.dumps({"type": "stored", "file": name}).encode()
-        self._write(line + b"\n")
+        return line
 
     def _write(self, data: bytes) -> None:
         try:

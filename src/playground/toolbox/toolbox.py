@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import hashlib
 import itertools
+import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from typing import Any, Literal
 
 from playground.child import STREAMS, Child
 from playground.definition import Problem, ToolSpec, short_path
-from playground.protocol import Message
+from playground.protocol import LARGE, Message
 from playground.settings import ENV_FILE, Settings, UsageError
 from playground.toolbox import launch
 from playground.toolbox.catalog import Catalog, Change
@@ -249,6 +251,9 @@ class Toolbox:
             }
             reply = await self._perform(worker, job, request)
             if reply is not None and "unprepared" not in reply:
+                if text := reply.pop("result_json", None):
+                    reply["result"] = await asyncio.to_thread(_parse_large, text)
+                reply["large"] = bool(text) or (isinstance(result := reply.get("result"), str) and len(result) > LARGE)
                 return {
                     "status": "ok",
                     "queued_ms": ((job.started or time.perf_counter()) - asked) * 1000,
@@ -293,6 +298,21 @@ class Toolbox:
             self._early.kill()
         workers = (each.child.close(grace if each is self._worker else 0) for each in self._workers)
         await asyncio.gather(self._servers.close(grace), *workers)
+
+
+def _parse_large(text: str) -> Any:
+    """Without holding up other threads: each hook lets them run, and no collection walks the new objects."""
+    gc.disable()
+    try:
+        return json.loads(
+            text,
+            object_hook=lambda each: each,
+            parse_int=lambda digits: int(digits),
+            parse_float=lambda digits: float(digits),
+        )
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _spec(definition: Message, salt: bytes) -> ToolSpec:

@@ -93,7 +93,7 @@ def row(left: Text, right: Text | None, width: int, colours: Palette) -> Strip:
     line = left.copy()
     room = width - (right.cell_len + 1 if right else 0)
     line.truncate(max(room, 1), overflow="ellipsis", pad=bool(right))
-    return Strip(list(Text.assemble(line, *([" ", right] if right else [])).render(colours.console)))
+    return Strip(list(Text.assemble(line, " " if right else "", right or "").render(colours.console)))
 
 
 def numbered(code: Text, first: int, width: int, colours: Palette, marked: int | None = None) -> list[Strip]:

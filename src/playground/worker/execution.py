@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import json
 import queue
 import sys
 import time
@@ -15,7 +16,7 @@ from playground.authoring.context import ToolContext, current_context
 from playground.authoring.runs import Recorder, recording
 from playground.authoring.signature import innermost
 from playground.authoring.values import TooLarge, to_json
-from playground.protocol import Message
+from playground.protocol import LARGE, Message
 from playground.worker import capture, failures, loop, results
 from playground.worker.binding import Binding, Prepared
 
@@ -40,7 +41,7 @@ class Execution:
         self._cancel: Callable[[], object] | None = None
         self._stopped = False
         self._debugger: Debugger | None = None
-        self._paused = 0.0
+        self._paused = self._returned = 0.0
         self._reports, self._last_report = 0, 0.0
         self.outcome: Message = {}
         prepared.skip_cache = request["skip_cache"]
@@ -53,9 +54,7 @@ class Execution:
                 result, error = loop.wait_for(_caught(result))
                 if error:
                     raise error
-            else:
-                result = results.finish(result)
-            self.outcome["result"] = result
+            self._keep(result)
 
     async def run_async(self) -> None:
         import asyncio
@@ -65,7 +64,15 @@ class Execution:
         assert task
         self._cancel = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
         with self._observed():
-            self.outcome["result"] = await results.finish_async(self._binding.run(self._prepared, self._context))
+            self._keep(await results.finish_async(self._binding.run(self._prepared, self._context)))
+
+    def _keep(self, result: Any) -> None:
+        if not isinstance(result, Iterator):  # making JSON of a finished value is not the tool's time
+            self._returned = time.perf_counter()
+        result = results.finish(result)
+        # As one string, a large result leaves the host free to choose when and where to parse it.
+        is_large = not isinstance(result, str) and len(text := json.dumps(result)) > LARGE
+        self.outcome |= {"result_json": text} if is_large else {"result": result}
 
     def stop(self) -> None:
         """From the reading thread. A sync call is stopped by the host's signal."""
@@ -92,7 +99,7 @@ class Execution:
                 yield
             except BaseException as error:
                 failure = error
-            duration = time.perf_counter() - start - self._paused
+            duration = (self._returned or time.perf_counter()) - start - self._paused
         if self._debugger:
             sys.settrace(None)
         if failure is not None:

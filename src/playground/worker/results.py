@@ -21,20 +21,20 @@ def finish(result: Any) -> Any:
 
 
 async def finish_async(result: Any) -> Any:
+    """The result once there is nothing left to await."""
     while inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncIterator):
         converter = Converter(size_limit.get())
         return [converter.convert(item) async for item in result]
-    return finish(result)
+    return result
 
 
 def when_done(result: Any, keep: Callable[[Any], None]) -> Any:
     """Pass the final result to `keep`, whether the tool returned it, yielded it or has yet to be awaited."""
 
     async def later() -> Any:
-        keep(value := await finish_async(result))
-        return value
+        return when_done(await finish_async(result), keep)
 
     if needs_loop(result):
         return later()

@@ -26,6 +26,7 @@ _PHASES = {
     "asking": "needs approval",
     "queued": "waiting for the worker",
     "paused": "paused",
+    "saving": "saving",
 }
 
 

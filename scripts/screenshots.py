@@ -1,0 +1,102 @@
+"""Take the README's pictures: the real app, the example tools and a real model, driven by its keys.
+
+uv run --extra local python scripts/screenshots.py [MODEL]
+"""
+
+import asyncio
+import contextlib
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+sys.path.append(str(REPOSITORY / "tests"))
+
+BUGGY = '''def split_bill(total: float, people: int, tip_percent: int = 0) -> dict:
+    """Split a restaurant bill, tip included.
+
+    Args:
+        total: The bill before the tip.
+        people: How many share it.
+        tip_percent: The tip, in percent.
+    """
+    tip = total * tip_percent / 100
+    return {"each": round((total + tips) / people, 2)}
+'''
+
+
+async def save(user, name):
+    await user.pilot.pause(0.5)
+    picture = user.app.export_screenshot(title="playground")
+    # Without the web font's address, the picture makes no request.
+    (REPOSITORY / "docs/images" / f"{name}.svg").write_text(re.sub(r"@font-face\s*\{.*?\}", "", picture, flags=re.S))
+
+
+async def approve_until_answered(user):
+    import support
+
+    await support.until(lambda: user.engine.in_turn)
+    while await support.until(lambda: user.main.approvals.ready or not user.engine.in_turn) and user.engine.in_turn:
+        await user.press("y")
+    await user.waits()
+
+
+async def overview(user):
+    from support import until
+
+    await user.says("What time is it in Tokyo?")
+    await approve_until_answered(user)
+    await user.says("Use the shop database: what is the name and price of the most expensive product?")
+    await approve_until_answered(user)
+    await user.says("Email orders@example.com to ask for two more of those.")
+    await until(lambda: user.main.approvals.ready)
+    user.main.select(user.calls[-2])
+    await save(user, "overview")
+    user.engine.stop()
+    await user.waits()
+
+
+async def tour(user):
+    await user.says("Split a bill of 120 between 4 people with a 10 percent tip.")
+    await approve_until_answered(user)
+    await user.press("escape")
+    await save(user, "tour-failure")
+    Path("tools/bill.py").write_text(BUGGY.replace("tips", "tip"))
+    await user.sees("Reloaded")
+    await user.press("r")
+    await user.sees("differs")
+    await save(user, "tour-rerun")
+    await user.press("b")
+    await approve_until_answered(user)
+    await save(user, "tour-branch")
+
+
+async def main(model):
+    import support
+    from driving import driving
+
+    from playground.engine.engine import Engine
+    from playground.models.client import Models
+    from playground.sessions.session import Session
+    from playground.settings import Settings
+    from playground.toolbox.toolbox import Toolbox
+
+    support.PATIENCE = 900
+    settings = Settings(model=model, temperature=0, flags=frozenset({"model"}))
+    models = Models(settings)
+    for scene, size in (overview, (132, 36)), (tour, (120, 25)):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            if scene is overview:
+                shutil.copytree(REPOSITORY / "tools", "tools")
+            else:
+                support.write("tools/bill.py", BUGGY)
+            engine = Engine(settings, Toolbox(settings), Session(settings), models=models, can_debug=True)
+            async with driving(engine, size) as user:
+                await scene(user)
+    await models.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1] if sys.argv[1:] else "local"))
