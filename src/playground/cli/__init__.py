@@ -8,6 +8,7 @@ import os
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
 from playground.settings import UsageError, load_settings, suggestion
 from playground.text import visible
@@ -20,7 +21,12 @@ def _command(name: str) -> ModuleType:
     return importlib.import_module(f"{__name__}.commands.{name}")
 
 
-class _AppParser(argparse.ArgumentParser):
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{visible(message)}. See `{self.prog} --help`.\n")
+
+
+class _AppParser(_Parser):
     def format_help(self) -> str:
         lines = [f"  {name:<10}{_command(name).__doc__}" for name in COMMANDS]
         return "\n".join([super().format_help(), "commands:", *lines, ""])
@@ -28,20 +34,24 @@ class _AppParser(argparse.ArgumentParser):
 
 def _parser(name: str | None, command: ModuleType) -> argparse.ArgumentParser:
     if name:
-        return argparse.ArgumentParser(prog=f"playground {name}", description=command.__doc__, allow_abbrev=False)
+        return _Parser(prog=f"playground {name}", description=command.__doc__, allow_abbrev=False)
     usage = "playground [PATH] [options]\n       playground COMMAND [options]"
     return _AppParser(prog="playground", usage=usage, description=command.__doc__, allow_abbrev=False)
+
+
+def parse(words: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    name = words[0] if words and words[0] in COMMANDS else None
+    command = _command(name) if name else importlib.import_module(f"{__name__}.app")
+    parser = _parser(name, command)
+    command.add_arguments(parser)
+    return command, parser.parse_intermixed_args(words[1:] if name else words)
 
 
 def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    name = words[0] if words and words[0] in COMMANDS else None
-    command = _command(name) if name else importlib.import_module(f"{__name__}.app")
-    parser = _parser(name, command)
-    command.add_arguments(parser)
-    args = parser.parse_intermixed_args(words[1:] if name else words)
+    command, args = parse(words)
     try:
         if path := getattr(args, "path", None):
             if "." not in path and not Path(path).exists() and (hint := suggestion(path, COMMANDS)):

@@ -77,9 +77,13 @@ class Masker:
         elif event.type == "replied":
             for call in event.tool_calls:
                 self.secrets.add(_values_in_text(call.arguments, self._fields(call.name)))
-        if (tool := self._tool_of(event)) is not None and (fields := self._fields(tool)):
+        if (tool := self._tool_of(event)) is not None and self._fields(tool):
             records = [event, *vars(event).get("spans", ())]
-            self.secrets.add(values_of([vars(record).get(name) for record in records for name in _DATA], fields))
+            self.learn_values(tool, [vars(record).get(name) for record in records for name in _DATA])
+
+    def learn_values(self, tool: str, data: Any) -> None:
+        if fields := self._fields(tool):
+            self.secrets.add(values_of(data, fields))
 
     def _tool_of(self, event: ev.Event) -> str | None:
         return self._tool_of_call.get(vars(event)["id"]) if event.type in _CALL_EVENTS else None
