@@ -9,15 +9,13 @@ from pathlib import Path
 import httpx
 import pytest
 from support import COMMAND, until, write
-from tiny_model import Hub, published_files
+from tiny_model import needs_extra, published_files
 
 from playground.models.client import ModelFailed
 from playground.models.local import starter
 from playground.models.local.servers import LocalModels
 from playground.sessions import history
 from playground.settings import Settings
-
-needs_extra = pytest.mark.skipif(not starter.can_run(), reason="the local extra is not installed")
 
 READY_MADE = "/".join(starter.READY_MADE)
 DATA = bytes(range(256)) * 400
@@ -31,24 +29,6 @@ TOOLS = """
         return "pong"
 """
 TINY = {"model": "local", "api_base": None, "temperature": 0, "max_tokens": 3}
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    hub = Hub()
-    monkeypatch.setenv("HF_ENDPOINT", hub.url)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    yield hub
-    hub.close()
-
-
-@pytest.fixture
-async def local(hub, litellm_process, monkeypatch):
-    """Local models with leave to download, as the shared model process's."""
-    local = LocalModels(Settings(model="local", flags=frozenset(["model"]), local_threads=1, local_context=2048))
-    monkeypatch.setattr(litellm_process, "local", local)
-    yield local
-    await local.close()
 
 
 async def finish(stages):
@@ -134,16 +114,16 @@ async def test_the_publishers_weights_are_converted_and_served_to_several_at_onc
         assert (reply.text, reply.usage.output_tokens, reply.usage.estimated, reply.usage.cost) == ("aaa", 3, False, 0)
     assert (len(hub.starts), starter.unfinished().exists()) == (4, False)
 
-    route = local.route("local")
+    with local.route("local") as route:
+        local.keep_only(None)
+        async with httpx.AsyncClient(trust_env=False, headers={"Origin": "http://localhost:3000"}) as page:
+            refused = await page.post(f"{route['api_base']}/chat/completions", json={})
+            preflight = await page.options(f"{route['api_base']}/chat/completions")
     assert route["api_key"] not in engines[0].session.path.read_text()
-    async with httpx.AsyncClient(trust_env=False, headers={"Origin": "http://localhost:3000"}) as page:
-        refused = await page.post(f"{route['api_base']}/chat/completions", json={})
-        preflight = await page.options(f"{route['api_base']}/chat/completions")
     assert refused.status_code == 401
     assert not refused.headers.get("access-control-allow-origin")
     assert not preflight.headers.get("access-control-allow-origin")
-    await local.stop()
-    assert not is_listening(route["api_base"])
+    await until(lambda: not is_listening(route["api_base"]))
 
 
 @needs_extra

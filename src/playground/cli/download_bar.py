@@ -33,8 +33,7 @@ class DownloadBar:
         share = progress.done / progress.total
         if sys.stderr.isatty():
             self._drawing = True
-            bar = ("█" * int(share * _WIDTH)).ljust(_WIDTH, "░")
-            print(f"\r  {bar} {progress.amount}", end="", file=sys.stderr, flush=True)
+            print(f"\r  {progress.bar(_WIDTH)} {progress.amount}", end="", file=sys.stderr, flush=True)
         elif int(share * 10) != self._tenth:
             self._tenth = int(share * 10)
             tell(f"  {progress.amount}")

@@ -68,17 +68,16 @@ class Models:
 
     async def chat(self, request: dict[str, Any]) -> AsyncGenerator[Message]:
         """Stream a request: any `status`, `begun`, each `delta`, then `done`. Raises `ModelFailed`."""
-        route = {}
         if is_local(model := request["model"]):
             self.start()  # LiteLLM loads while the model does
             async with contextlib.aclosing(self.local.serve(model)) as stages:
                 async for progress in stages:
                     yield {"event": "status", "text": str(progress)}
-            route = self.local.route(model)
-        exchange = self._exchange("chat", request=request, route=route, timeout=self._settings.model_timeout)
-        async with contextlib.aclosing(exchange) as messages:
-            async for message in messages:
-                yield message
+        with self.local.route(model) if is_local(model) else contextlib.nullcontext() as route:
+            exchange = self._exchange("chat", request=request, route=route, timeout=self._settings.model_timeout)
+            async with contextlib.aclosing(exchange) as messages:
+                async for message in messages:
+                    yield message
 
     async def warm(self, request: dict[str, Any]) -> None:
         """Have a local model read the next request as far as it is known, so that only the prompt is left to read."""

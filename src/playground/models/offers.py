@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from playground.models import keys
 from playground.models.local import starter
@@ -27,12 +26,15 @@ class Offer:
     """None stands for a fact that is not known.
 
     Attributes:
+        note: A word or two for its row.
+        about: A sentence or two, for when it is highlighted.
         at_hand: Nothing more is needed to use it.
         prices: US dollars for a million tokens in, and out.
     """
 
     model: str
     note: str = ""
+    about: str = ""
     at_hand: bool = True
     api_base: str | None = None
     tools: bool | None = None
@@ -41,9 +43,10 @@ class Offer:
 
 
 def starter_offer(context: int) -> Offer:
-    state = "downloaded" if starter.path().exists() else f"{starter.SIZE} download"
-    note = f"starter model, {state if starter.can_run() else 'needs the local extra'}"
-    return Offer(starter.NAME, note, tools=True, context=context, prices=(0, 0))
+    state = "already downloaded" if starter.path().exists() else f"a download of {starter.SIZE}"
+    about = f"{starter.TITLE} on this machine: no key, {state}. {starter.WEAKNESS}"
+    about = about if starter.can_run() else starter.NEEDS_EXTRA
+    return Offer(starter.NAME, "starter", about, tools=True, context=context, prices=(0, 0))
 
 
 @functools.cache
@@ -70,7 +73,8 @@ def listed(environment: Mapping[str, str]) -> list[Offer]:
         prices = (row.get("input_cost_per_token", 0) * 1e6, row.get("output_cost_per_token", 0) * 1e6)
         offers[model] = Offer(
             model,
-            variable or f"no {keys.variables(provider)[0]}",
+            "key found" if variable else "no key",
+            f"{model} uses {variable}." if variable else f"{model}: {keys.missing(provider)}",
             at_hand=variable is not None,
             tools=row.get("supports_function_calling"),
             context=row.get("max_input_tokens"),
@@ -100,13 +104,13 @@ async def from_ollama(environment: Mapping[str, str]) -> list[Offer]:
         names = await _names(f"{address}/api/tags", environment.get("OLLAMA_API_KEY"), "models", "name")
     except UsageError:
         return []
-    return [Offer(f"ollama_chat/{name}", "Ollama") for name in names]
+    return [Offer(f"ollama_chat/{name}", "Ollama", f"{name}, from the Ollama that is running.") for name in names]
 
 
 async def from_server(address: str, environment: Mapping[str, str]) -> list[Offer]:
     """The models of an OpenAI-compatible server. Raises `UsageError`."""
     names = await _names(f"{address.rstrip('/')}/models", environment.get("OPENAI_API_KEY"), "data", "id")
-    return [Offer(f"openai/{name}", urlsplit(address).netloc.rpartition("@")[2], api_base=address) for name in names]
+    return [Offer(f"openai/{name}", api_base=address) for name in names]
 
 
 async def _names(url: str, key: str | None, collection: str, field: str) -> list[str]:

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import secrets
 import sys
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from playground.models.local import starter
 from playground.models.local.starter import Progress
 from playground.protocol import Message
 from playground.settings import Settings, read_environment
+
+CANCELLED = "Cancelled"
 
 
 def weights(model: str) -> Path:
@@ -33,12 +35,15 @@ def obstacle(model: str) -> str | None:
 
 
 class _Job:
-    def __init__(self, what: str, job: Message, on_progress: Callable[[Progress], None] = lambda _: None) -> None:
+    def __init__(
+        self, what: str, failure: str, job: Message, on_progress: Callable[[Progress], object] = lambda _: None
+    ) -> None:
         self.progress = Progress(what)
         self.result: str | None = None
-        self.error: str | None = None
+        self.error: ModelFailed | None = None
         self.followers = 0
-        self._what, self._on_progress = what, on_progress
+        self.unwanted = False
+        self._what, self._failure, self._on_progress = what, failure, on_progress
         self._printed = b""
         self._changed = asyncio.Event()
         self.child = Child([sys.executable, "-P", "-m", "playground.models.local.process"], read_environment())
@@ -50,7 +55,10 @@ class _Job:
         if "progress" in message:
             self.progress = Progress(**message["progress"])
             self._on_progress(self.progress)
-        self.result, self.error = message.get("result"), message.get("error")
+        elif "error" in message:
+            self.error = ModelFailed(self._failure, message["error"])
+        else:
+            self.result = message["result"]
         self._wake()
 
     def _on_output(self, stream: str, data: bytes) -> None:
@@ -58,17 +66,19 @@ class _Job:
 
     def _on_exit(self, exited: asyncio.Future[str]) -> None:
         printed = " ".join(self._printed.decode("utf-8", "replace").split())
-        self.error = self.error or f"While {self._what}, the process {exited.result()}. {printed}".strip()
+        self.error = self.error or ModelFailed(
+            self._failure, f"While {self._what}, the process {exited.result()}. {printed}".strip()
+        )
         self._wake()
 
     def _wake(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def follow(self, failure: str) -> AsyncGenerator[Progress]:
+    async def follow(self) -> AsyncGenerator[Progress]:
         while self.result is None:
             if self.error:
-                raise ModelFailed(failure, self.error)
+                raise self.error
             changed = self._changed
             yield self.progress
             await changed.wait()
@@ -78,7 +88,7 @@ class LocalModels:
     def __init__(self, settings: Settings) -> None:
         self.may_download = "model" in settings.flags and settings.model == starter.NAME
         """The user has agreed to the starter model's download."""
-        self.on_download: Callable[[Progress | None], None] = lambda progress: None
+        self.on_download: Callable[[Progress | None], object] = lambda progress: None
         """Told how the download goes, and None when it has ended."""
         self._settings = settings
         self._key = secrets.token_urlsafe(24)
@@ -95,11 +105,11 @@ class LocalModels:
                 f"The starter model is not downloaded yet. Give --model local to agree to the {starter.SIZE} download.",
             )
         if self._download is None:
-            self._download = _Job(f"getting {starter.TITLE}", {"op": "download"}, self.on_download)
+            self._download = _Job(f"getting {starter.TITLE}", "DownloadFailed", {"op": "download"}, self.on_download)
         job = self._download
         job.followers += 1
         try:
-            async for progress in job.follow("DownloadFailed"):
+            async for progress in job.follow():
                 yield progress
         finally:
             job.followers -= 1
@@ -107,6 +117,17 @@ class LocalModels:
                 self._download = None
                 await job.child.close()
                 self.on_download(None)
+
+    @property
+    def downloading(self) -> bool:
+        return self._download is not None
+
+    def cancel_download(self) -> None:
+        """Also for the requests that wait on it. It takes new consent to resume."""
+        self.may_download = False
+        if self._download:
+            self._download.error = ModelFailed(CANCELLED, "The download was cancelled. What has arrived is kept.")
+            self._download.child.kill()
 
     async def serve(self, model: str) -> AsyncGenerator[Progress]:
         """Have the model's server running by the time this ends. Raises `ModelFailed`."""
@@ -120,21 +141,33 @@ class LocalModels:
         if file not in self._servers or not self._servers[file].child.alive:
             options = {"context": self._settings.local_context, "threads": self._settings.local_threads}
             job = {"op": "serve", "path": str(file), "key": self._key} | options
-            self._servers[file] = _Job(f"loading {file.name}", job)
-        async for progress in self._servers[file].follow("LocalModelFailed"):
+            self._servers[file] = _Job(f"loading {file.name}", "LocalModelFailed", job)
+        self._servers[file].unwanted = False
+        async for progress in self._servers[file].follow():
             yield progress
 
-    def route(self, model: str) -> dict[str, Any]:
-        """How LiteLLM reaches a model that is being served."""
-        return {"custom_llm_provider": "openai", "api_base": self._servers[weights(model)].result, "api_key": self._key}
+    @contextlib.contextmanager
+    def route(self, model: str) -> Iterator[dict[str, Any]]:
+        """How LiteLLM reaches a model that is being served. Its server stays up until the block ends."""
+        job = self._servers[weights(model)]
+        job.followers += 1
+        try:
+            yield {"custom_llm_provider": "openai", "api_base": job.result, "api_key": self._key}
+        finally:
+            job.followers -= 1
+            self._end_unwanted()
 
-    async def stop(self, keep: str | None = None) -> None:
-        """End every server but that of one model, to free their memory."""
-        kept = weights(keep) if keep else None
-        ending = [self._servers.pop(file) for file in list(self._servers) if file != kept]
-        await asyncio.gather(*(job.child.close() for job in ending))
+    def keep_only(self, model: str | None) -> None:
+        """Free the memory of every other model, as soon as no request is using it."""
+        for file, job in self._servers.items():
+            job.unwanted = model is None or file != weights(model)
+        self._end_unwanted()
+
+    def _end_unwanted(self) -> None:
+        for file, job in list(self._servers.items()):
+            if job.unwanted and not job.followers:
+                job.error = ModelFailed(CANCELLED, "Another model was chosen while this one was loading.")
+                self._servers.pop(file).child.kill()
 
     async def close(self) -> None:
-        if self._download:
-            await self._download.child.close()
-        await self.stop()
+        await asyncio.gather(*(job.child.close() for job in (self._download, *self._servers.values()) if job))

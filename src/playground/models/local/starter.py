@@ -22,7 +22,7 @@ PUBLISHED_FILES = (
 
 SIZE = "1.9 GB"
 FALLBACK_SIZE = "6.2 GB"
-WEAKNESS = "It is small: it can pick the wrong tool, misread a result, and lose its way in a task of several steps."
+WEAKNESS = "It can pick the wrong tool, misread a result, or get lost in several steps."
 NEEDS_EXTRA = (
     "Local models need the `local` extra. Start with `uv run --extra local playground`, "
     "or install tool-playground[local]."
@@ -39,6 +39,9 @@ class Progress:
 
     def __str__(self) -> str:
         return f"{self.stage}: {self.amount}" if self.total else self.stage
+
+    def bar(self, width: int) -> str:
+        return ("█" * (width * self.done // self.total)).ljust(width, "░")
 
     @property
     def amount(self) -> str:

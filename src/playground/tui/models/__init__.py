@@ -1,0 +1,1 @@
+"""The dialogs for choosing a model, its settings, and the starter model's download."""
