@@ -4,9 +4,11 @@ import re
 import pytest
 from scripted import ScriptedModel
 from support import Person, write
+from tiny_model import Hub
 
 from playground.engine.engine import Engine
 from playground.models.client import Models
+from playground.models.local.servers import LocalModels
 from playground.sessions.session import Session
 from playground.settings import Settings
 from playground.toolbox.toolbox import Toolbox
@@ -47,9 +49,11 @@ async def litellm_process(tmp_path_factory):
 
 
 @pytest.fixture
-async def start(model, litellm_process):
+async def start(model, litellm_process, monkeypatch):
     """Start an engine with a real worker, on the scripted model. `code` is written to tools/kit.py."""
     engines = []
+    if "OLLAMA_API_BASE" not in os.environ:
+        monkeypatch.setenv("OLLAMA_API_BASE", model.url)  # keeps the picker from the developer's own Ollama
 
     async def start(code=None, approver=None, saved=None, **options):
         if code is not None:
@@ -64,3 +68,21 @@ async def start(model, litellm_process):
     for engine in engines:
         await engine.toolbox.close(grace=0)
         engine.session.close()
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    hub = Hub()
+    monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    yield hub
+    hub.close()
+
+
+@pytest.fixture
+async def local(hub, litellm_process, monkeypatch):
+    """Local models with leave to download, as the shared model process's."""
+    local = LocalModels(Settings(model="local", flags=frozenset(["model"]), local_threads=1, local_context=2048))
+    monkeypatch.setattr(litellm_process, "local", local)
+    yield local
+    await local.close()

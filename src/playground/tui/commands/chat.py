@@ -25,10 +25,8 @@ async def enter(app: PlaygroundApp, text: str) -> None:
     if text.split()[0] == "/call":
         await _call(app, text.removeprefix("/call"))
         return
-    if not engine.config.model:
-        await models.choose_model(app)
-        if not engine.config.model:
-            return
+    if not await models.ensure_model(app):
+        return
     engine.require_model()
     main.prompt.accept()
     main.follow()
@@ -74,8 +72,9 @@ def _can_proceed(app: PlaygroundApp) -> bool:
 
 @command("retry", "Retry the request, or let the model go on", "ctrl+r", _can_proceed, "retry", rank=1)
 async def proceed(app: PlaygroundApp) -> None:
-    app.main.follow()
-    await app.engine.proceed()
+    if await models.ensure_model(app):
+        app.main.follow()
+        await app.engine.proceed()
 
 
 def _can_branch(app: PlaygroundApp) -> bool:
