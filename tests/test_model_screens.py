@@ -149,7 +149,7 @@ async def test_the_download_is_asked_about_shown_cancelled_and_resumed(start, hu
         await user.sees("Download the starter model?")
         await user.press("y")
         await user.sees("downloading ░")
-        await user.press("f6")
+        await user.press("f5")
         await user.sees("The download was cancelled.")
         await user.waits()
         assert not starter.path().exists()

@@ -135,7 +135,7 @@ def _is_downloading(app: PlaygroundApp) -> bool:
     return app.engine.models.local.downloading
 
 
-@command("model.download.cancel", "Cancel the starter model's download", "f6", _is_downloading, "cancel download", 3)
+@command("model.download.cancel", "Cancel the starter model's download", "f5", _is_downloading, "cancel download", 3)
 async def cancel_download(app: PlaygroundApp) -> None:
     app.engine.models.local.cancel_download()
     app.notify("The download is cancelled. It resumes when you next use the starter model.")
