@@ -51,6 +51,7 @@ async def test_atomic_saves_bursts_new_folders_and_deletions(watching):
     engine = await watching("def value(): return 0")
     for number in range(20):
         write("tools/.kit.py.tmp", f"def value(n: int = {number}): return n").replace("tools/kit.py")
+    await engine.toolbox.refresh()
     write("tools/deep/er/new.py", "def fresh(): pass")
     await until(lambda: "fresh" in engine.toolbox.catalog.tools)
     assert engine.toolbox.catalog.tools["value"].input_schema["properties"]["n"]["default"] == 19
@@ -81,7 +82,7 @@ async def test_data_files_cause_no_reload(watching):
         import os, pathlib
         def save():
             pathlib.Path("tools/out").mkdir(exist_ok=True)
-            for name in "tools/data.json", "tools/out/log.txt": pathlib.Path(name).write_text("{}")
+            for name in "tools/data.json", "tools/out/log.txt", "tools/_made.py": pathlib.Path(name).write_text("{}")
             return os.getpid()
     """)
     first = await engine.call("save", {})

@@ -107,7 +107,8 @@ def read_environment() -> dict[str, str]:
     from dotenv import dotenv_values
 
     values = dotenv_values(stream=io.StringIO(read_text(ENV_FILE)))
-    return {name: value for name, value in values.items() if value is not None} | dict(os.environ)
+    # As the system spells them, so that they can be passed on in any locale.
+    return {name: os.fsdecode(value.encode()) for name, value in values.items() if value is not None} | dict(os.environ)
 
 
 def read_text(path: Path, data: bytes | None = None) -> str:

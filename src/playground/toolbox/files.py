@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from playground.layout import DEFINITIONS_FILE, is_scanned, is_tool_file
 
 Stamp = tuple[int, int] | None
 
@@ -23,29 +26,39 @@ class LoadedFiles:
 
     stamps: dict[str, Stamp] = field(default_factory=dict)
     folders: list[str] = field(default_factory=list)
-    _listed: set[str] = field(init=False)
+    began: float = field(default_factory=time.time)
+    """When the load began. A file that is newer, and was not read, came too late for it."""
 
     def __post_init__(self) -> None:
-        self._listed = self._candidates()
+        self._passed_over = {file for file in self._unread() if file.lstat().st_ctime < self.began}
 
     def edited(self) -> list[str]:
         return [file for file, then in self.stamps.items() if stamp(file) != then]
 
     def changed(self) -> bool:
-        return bool(self.edited()) or self._candidates() != self._listed
+        """Whether a file was edited or removed, or one has appeared that a load would read."""
+        return bool(self.edited() or self._unread() - self._passed_over)
+
+    def _unread(self) -> set[Path]:
+        files = (each for folder in self._tool_folders() for each in folder.glob("*"))
+        wanted = (each for each in files if is_tool_file(each.name) or each.name == DEFINITIONS_FILE)
+        return {each for each in wanted if str(each) not in self.stamps and str(each.resolve()) not in self.stamps}
 
     def watched_folders(self) -> set[str]:
         """Each is watched on its own, not recursively: a virtual environment may lie below."""
-        places = {*self.folders, *(str(Path(file).parent) for file in self.stamps)}
-        places |= {str(each) for folder in self.folders for each in _subfolders(Path(folder))}
-        return {place for place in places if Path(place).is_dir()}
+        places = {*self._tool_folders(), *(Path(file).parent for file in self.stamps)}
+        return {str(place) for place in places if place.is_dir()}
 
-    def _candidates(self) -> set[str]:
-        folders = {each for folder in self.folders for each in (Path(folder), *_subfolders(Path(folder)))}
-        return {
-            str(file) for folder in folders for pattern in ("[!.]*.py", "tools.json") for file in folder.glob(pattern)
-        }
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return [each for each in folder.glob("[!._]*") if each.is_dir() and each.name != "node_modules"]
+    def _tool_folders(self) -> set[Path]:
+        """The scanned folders, and any that have been made under them since."""
+        known = set(map(Path, self.folders))
+        waiting = list(known)
+        while waiting:
+            fresh = [
+                each
+                for each in waiting.pop().glob("*")
+                if each not in known and each.is_dir() and not each.is_symlink() and is_scanned(each)
+            ]
+            known.update(fresh)
+            waiting += fresh
+        return known

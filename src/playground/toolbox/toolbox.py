@@ -101,7 +101,7 @@ class Toolbox:
 
     async def _load_python(self) -> tuple[WorkerProcess | None, Catalog]:
         fatal: dict[str, Problem] = {}
-        env_stamp = stamp(ENV_FILE)
+        env_stamp, began = stamp(ENV_FILE), time.time() - 1  # file times lag the clock
         while True:
             try:
                 worker = await self._start(list(fatal))
@@ -119,7 +119,7 @@ class Toolbox:
         stamps = {file: tuple(each) for file, each in loaded["stamps"].items()}
         named = [*self.settings.tools, *(each["file"] for each in loaded["problems"])]
         missing = {str(Path(each).absolute()): None for each in named if not Path(each).exists()}
-        self.files = LoadedFiles({**missing, **stamps, str(ENV_FILE.absolute()): env_stamp}, loaded["folders"])
+        self.files = LoadedFiles({**missing, **stamps, str(ENV_FILE.absolute()): env_stamp}, loaded["folders"], began)
         worker.on_imported = self._note_imports
         salt = ENV_FILE.read_bytes() if ENV_FILE.is_file() else b""
         specs = [_spec(each, salt) for each in loaded["tools"]]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from playground.authoring.errors import ToolDefinitionError
+from playground.layout import DEFINITIONS_FILE, is_scanned, is_tool_file
 from playground.worker import importer
 
 
@@ -43,10 +44,10 @@ def scan_folder(root: Path) -> Scan:
         visited.add(folder.resolve())
         found.folders.append(folder)
         folders[:] = sorted(
-            name for name in folders if _is_scanned(folder / name) and (folder / name).resolve() not in visited
+            name for name in folders if is_scanned(folder / name) and (folder / name).resolve() not in visited
         )
-        found.files += [folder / name for name in sorted(names) if _is_tool_file(name)]
-        found.definitions += [folder / name for name in names if name == "tools.json"]
+        found.files += [folder / name for name in sorted(names) if is_tool_file(name)]
+        found.definitions += [folder / name for name in names if name == DEFINITIONS_FILE]
     return found
 
 
@@ -59,16 +60,6 @@ def files_defining(names: set[str], root: Path) -> list[Path]:
         if path.is_file()
         and wanted.intersection(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async +)?def +([^\s(\[]+)", path.read_bytes()))
     ]
-
-
-def _is_scanned(folder: Path) -> bool:
-    if folder.name.startswith(("_", ".")) or folder.name in ("node_modules", "site-packages"):
-        return False
-    return not (folder / "pyvenv.cfg").exists() and not (folder / "conda-meta").exists()
-
-
-def _is_tool_file(name: str) -> bool:
-    return name.endswith(".py") and not name.startswith(("_", ".", "test_")) and name not in ("conftest.py", "setup.py")
 
 
 def _module_path(dotted: str) -> Path:

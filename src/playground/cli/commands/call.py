@@ -95,7 +95,8 @@ def _read_batch(name: str) -> list[Request]:
             where = f"{'standard input' if name == '-' else name}, line {number},"
             entry = _object(line, where)
             tool, arguments = entry.get("tool"), entry.get("arguments", {})
-            if not isinstance(tool, str) or not isinstance(arguments, dict):
+            misnamed = "arguments" not in entry and len(entry) > 1
+            if misnamed or not isinstance(tool, str) or not isinstance(arguments, dict):
                 raise UsageError(f'{where} must be {{"tool": "name", "arguments": {{...}}}}.')
             requests.append((tool, arguments))
     return requests
