@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from playground.engine.engine import Engine
     from playground.engine.evals.results import Run
     from playground.engine.evals.running import Evaluation
+    from playground.models.local.starter import Progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -62,6 +63,7 @@ async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
     from playground.engine.evals import results, scores
     from playground.engine.evals.running import Evaluation
     from playground.engine.evals.suite import Suite
+    from playground.models.local import starter
 
     async with open_engine(settings, worker, save=args.run, interactive=args.run) as engine:
         suite = Suite.read(Path(args.file))
@@ -69,6 +71,7 @@ async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
         engine.models.local.may_download = "local" in (args.models or [])
         evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run)
         run = evaluation.run
+        engine.models.local.may_download |= starter.NAME in (args.models or [])  # as `--model local` does elsewhere
         if args.compare in (None, "last"):
             earlier = results.before(run, settings)
         else:
@@ -103,6 +106,16 @@ async def _perform(evaluation: Evaluation, engine: Engine, asks: bool) -> None:
     bar = progress.Progress(*columns, console=console, transient=True, disable=asks or not console.is_terminal)
     row = bar.add_task("", total=evaluation.run.planned)
     work = asyncio.create_task(evaluation.perform(engine.settings.eval_concurrency, lambda trial: bar.advance(row)))
+
+    def give_way(stage: Progress | None) -> None:
+        """A local model's download has a bar of its own."""
+        if stage:
+            bar.stop()
+        show_download(stage)
+        if not stage and not work.done():
+            bar.start()
+
+    show_download, engine.models.local.on_download = engine.models.local.on_download, give_way
 
     def interrupt() -> None:
         loop.remove_signal_handler(signal.SIGINT)
