@@ -1,6 +1,7 @@
 """Evals, through the real LiteLLM and worker."""
 
 import asyncio
+import contextlib
 import signal
 import subprocess
 import threading
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from scripted import Refusal, Reply, calls, says
 from support import COMMAND, REPOSITORY, Person, playground, strict, until, write
+from tiny_model import Hub
 
 from playground.engine.approval import Decision
 from playground.engine.evals import report, results, scores
@@ -16,6 +18,7 @@ from playground.engine.evals.capturing import add_case, case_from
 from playground.engine.evals.running import Evaluation
 from playground.engine.evals.statistics import Rate, difference_interval, p_value
 from playground.engine.evals.suite import Suite
+from playground.models.local import starter
 from playground.settings import UsageError
 
 TOOLS = """
@@ -249,3 +252,15 @@ async def test_ctrl_c_keeps_what_is_done(model):
     assert (process.returncode, strict(out)["complete"], "Stopped after 1 of 2 requests." in err) == (1, False, True)
     (saved,) = Path("sessions/evals").iterdir()
     assert [trial.verdict for trial in results.read(saved).trials] == ["pass"]
+
+
+@pytest.mark.skipif(not starter.can_run(), reason="the local extra is not installed")
+def test_only_the_flag_agrees_to_the_local_models_download(monkeypatch, tmp_path):
+    write("tools/kit.py", TOOLS)
+    write("e.yaml", "models: [local]\ncases: [{prompt: Hello, tool: none}]")
+    with contextlib.closing(Hub()) as hub:
+        hub.missing_status = 503
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+        assert "Give --model local to agree" in playground("eval", "e.yaml").stdout
+        assert "status 503" in playground("eval", "e.yaml", "--model", "local").stdout
