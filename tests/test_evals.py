@@ -200,9 +200,7 @@ async def test_a_turn_becomes_a_case_that_sends_the_same_conversation(start, mod
 
 
 async def test_the_shipped_eval_fits_the_example_tools(start):
-    engine = await start(tools=None)
-    engine.settings.tools = [str(REPOSITORY / "tools")]
-    await engine.toolbox.load()
+    engine = await start(tools=[str(REPOSITORY / "tools")])
     run = Evaluation(engine, Suite.read(REPOSITORY / "evals/examples.yaml")).run
     assert {tool for case in run.cases for tool in case.tools} == set(engine.toolbox.catalog.tools) - {"think"}
 
