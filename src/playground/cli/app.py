@@ -37,9 +37,16 @@ def run(args: Namespace, settings: Settings) -> int:
     engine = Engine(settings, Toolbox(settings, worker), Session(settings, saved), can_debug=True)
     app = PlaygroundApp(engine)
     gc.freeze()
+    gc.callbacks.append(_freeze_survivors)
     gc.enable()
     with posix.terminal_restored_if_killed():
         app.run()
     if engine.session.path.exists():
         tell(f"Saved. To go on: playground --resume {engine.session.timeline.id}")
     return app.return_code or 0
+
+
+def _freeze_survivors(phase: str, collection: dict[str, int]) -> None:
+    """A full collection stops the screen for as long as the heap is large. This way each sees only what is new."""
+    if phase == "stop" and collection["generation"] == 2:
+        gc.freeze()
