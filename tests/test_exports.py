@@ -4,12 +4,11 @@ import base64
 import itertools
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import jsonschema
 import pytest
+from collector import collecting
 from google.protobuf import json_format
 from markdown_it import MarkdownIt
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -189,22 +188,8 @@ def test_otlp_says_how_much_of_a_long_conversation_a_request_leaves_out():
 
 @pytest.fixture
 def collector():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            server.received.append((self.path, self.headers, ExportTraceServiceRequest.FromString(body)))
-            self.send_response(server.status)
-            self.send_header("Content-Length", "0")
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with collecting() as server:
         yield server
-        server.shutdown()
 
 
 def test_the_endpoint_gets_the_exported_spans_with_the_standard_headers(collector):

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 
 import pytest
-from recorded import START, call_events, copy_tea_shop, long_chat, session_of, tea_shop
+from recorded import START, call_events, copy_tea_shop, long_chat, saying_everywhere, session_of, tea_shop
 from scripted import calls
 from support import Person, never_answers, playground, strict, until, write
 
@@ -137,7 +137,7 @@ def test_figures_of_a_tool():
         "10.5 ms",
         "19.0 ms",
         "500 ms",
-        "▁" * 11 + "█",
+        "▁" * 11 + "▇",
     ]
 
 
@@ -155,6 +155,12 @@ async def test_a_definition_costs_tokens_in_each_request_that_offers_it():
     assert "Look something up." in definition
     assert (look.definition_tokens, look.definition_tokens_total) == (len(definition), 3 * len(definition))
     assert look.result_tokens == 3 * len("found")
+
+
+async def test_any_text_can_be_counted(litellm_process):
+    found = figures.collect([saying_everywhere("<|endoftext|> \ud83d")])
+    await figures.add_tokens(found, lambda texts: litellm_process.query("count_tokens", texts=texts))
+    assert found[0].result_tokens > 3
 
 
 def test_figures_across_sessions_on_the_command_line():

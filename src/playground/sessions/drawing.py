@@ -15,7 +15,7 @@ GLYPHS: dict[PhaseKind, str] = {
     "approval": "·",
     "delay": "▒",
     "queue": "─",
-    "run": "█",
+    "run": "▇",
     "debugger": "·",
     "return": "╌",
 }

@@ -23,7 +23,7 @@ TOKEN_NOTE = (
 )
 
 _FAILED = ("error", "timeout", "crashed")
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆▇"
 _BATCH_CHARS = 200_000
 
 

@@ -22,7 +22,10 @@ from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
 from playground.tui.theme import BOLD, Palette
 from playground.tui.tools.pane import ToolList, ToolsPane
+from playground.tui.traces.browser import Browser
+from playground.tui.traces.figures import FiguresDialog
 from playground.tui.traces.trace import TraceView
+from playground.tui.traces.viewer import Viewer
 
 _PLACES: dict[str, list[type[Widget]]] = {
     "At an approval": [ApprovalPanel],
@@ -30,6 +33,8 @@ _PLACES: dict[str, list[type[Widget]]] = {
     "In the panes": [MainScreen, Notebook, ToolList, ToolsPane, Inspector, TraceView],
     "In a form": [ArgumentsDialog, Field],
     "In the debugger": [DebuggerPane],
+    "In the viewer": [Viewer],
+    "In the list of sessions, and the figures": [Browser, FiguresDialog],
 }
 
 

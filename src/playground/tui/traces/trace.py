@@ -1,43 +1,244 @@
-"""Each model request, wait and call of a turn, with its duration."""
+"""The waterfall: each model request, wait, call and span of a turn or of the session."""
 
 from __future__ import annotations
 
+import asyncio
+import itertools
+import time
 from dataclasses import dataclass
 
+from rich.style import Style
 from rich.text import Text
+from textual.binding import Binding
 from textual.message import Message
 from textual.strip import Strip
 
-from playground.sessions.entries import Call, Entry, Step
+from playground.sessions import drawing
+from playground.sessions.bars import PHASE_NAMES, Bar, PhaseKind, Waterfall, breakdown
+from playground.sessions.entries import Call, Entry, Prompt
 from playground.sessions.timeline import Timeline
-from playground.text import duration, one_line
-from playground.tui.drawing import plain, row
-from playground.tui.lines import Document
-from playground.tui.theme import Palette
+from playground.text import call_line, count, duration, one_line
+from playground.tui.drawing import plain, row, wrapped
+from playground.tui.theme import BOLD, STATUS_SIGNS, Palette, palette
+from playground.tui.traces.cursor import CursorLines
+from playground.tui.traces.layout import FIGURE, Layout, entries_around, lay_out, weight
 
-_MOST = 200
+_AT_ONCE = 300  # more rows than this are laid out in a thread
+_FAILED = ("error", "timeout", "crashed")
 
 
-class TraceView(Document):
+def _style(kind: PhaseKind, bar: Bar, colours: Palette) -> Style:
+    if kind == "run":
+        return colours.error if bar.status in _FAILED else colours.secondary if bar.span else colours.success
+    if kind in ("first_token", "writing"):
+        return colours.primary
+    return colours.warning if kind in ("approval", "debugger", "delay") else colours.muted
+
+
+class TraceView(CursorLines):
+    BINDINGS = [
+        Binding("s", "scope", "Trace: this turn or the whole session", id="trace.scope"),
+        Binding("f", "fold", "Trace: fold human waiting away, or show it", id="trace.fold"),
+        Binding("enter", "open", "Trace: open the bar's values", id="trace.open"),
+    ]
+
     @dataclass
     class Chosen(Message):
         entry: Entry
 
-    def show(self, timeline: Timeline, selected: object) -> None:  # type: ignore[override]
-        turn = getattr(selected, "turn", timeline.branch.turn)
-        entries = [each for each in timeline.entries if isinstance(each, Step | Call) and each.turn == turn]
+    def __init__(self) -> None:
+        super().__init__()
+        self.auto_links = False
+        self.whole, self.fold = False, True
+        self.laid_out = Layout()
+        self._waterfall = Waterfall(Timeline())
+        self._selected: object = None
+        self._made_for: tuple[object, ...] = ()
+        self._working = self._reveal = False
 
-        def draw(width: int, colours: Palette) -> list[Strip]:
-            parts = [part for entry in entries[-_MOST:] for part in _parts(entry)]
-            return [
-                row(plain(one_line(name)), Text(duration(time), colours.muted), width, colours) for name, time in parts
+    @property
+    def count(self) -> int:
+        return len(self.laid_out.rows)
+
+    @property
+    def bar(self) -> Bar | None:
+        return self.laid_out.rows[self.cursor][1] if self.cursor < self.count else None
+
+    def show(self, timeline: Timeline, selected: object) -> None:
+        if timeline is not self._waterfall.timeline:
+            self._waterfall, self.laid_out = Waterfall(timeline), Layout()
+        self._reveal |= selected is not self._selected
+        self._selected = selected
+        self.update()
+
+    def on_resize(self) -> None:
+        self.update()
+        self.go_to(self.cursor)
+
+    def on_unmount(self) -> None:
+        # A closed widget can wait long for the collector.
+        self._waterfall, self.laid_out, self._made_for = Waterfall(Timeline()), Layout(), ()
+
+    def update(self) -> None:
+        """Lay the bars out again, if anything that they depend on has changed."""
+        if self._working or not self.width:
+            return
+        waterfall, timeline = self._waterfall, self._waterfall.timeline
+        entries = list(timeline.entries) if self.whole else entries_around(timeline.branch, self._selected)
+        live = any(getattr(entry, "live", False) for entry in entries)
+        wanted = (waterfall, len(timeline.events), entries[:1], self.whole, self.fold, self.width)
+        arguments = (waterfall, timeline.branch, entries, self.fold, self.width)
+        if wanted == self._made_for and not live:
+            self._take(self.laid_out)
+        elif weight(entries) <= _AT_ONCE:
+            self._take(lay_out(*arguments))
+        else:
+
+            async def in_background() -> None:
+                began = time.perf_counter()
+                layout = await asyncio.to_thread(lay_out, *arguments)
+                if waterfall is self._waterfall:
+                    self._take(layout)
+                await asyncio.sleep((time.perf_counter() - began) * 2 if live else 0)  # leaves time for the turn
+                self._working = False
+                if self.display:
+                    self.update()
+
+            self._working = True
+            self.run_worker(in_background)  # type: ignore[arg-type]
+            self.redraw()
+        self._made_for = wanted
+
+    def _take(self, layout: Layout) -> None:
+        """The cursor stays on its bar while that belongs to the selection, so that it can rest on a span."""
+        before, changed, self.laid_out = self.bar, layout is not self.laid_out, layout
+        index = layout.row_of.get(self._selected)
+        if before and (before.entry is self._selected or index is None):
+            kept = (n for n, (_, bar) in enumerate(layout.rows) if bar.id == before.id)
+            index = next(kept, index) if changed else self.cursor
+        self.cursor = index or 0
+        self.go_to(self.cursor) if self._reveal else self.redraw()
+        self._reveal = False
+
+    def moved(self) -> None:
+        if self.bar:
+            self._selected = self.bar.entry
+            self.post_message(self.Chosen(self.bar.entry))
+
+    def clicked(self, twice: bool) -> None:
+        if twice:
+            self.action_open()
+
+    def action_scope(self) -> None:
+        self.whole, self._reveal = not self.whole, True
+        self.update()
+
+    def action_fold(self) -> None:
+        self.fold = not self.fold
+        self.update()
+
+    def action_open(self) -> None:
+        from playground.tui.traces.values import parts_of, span_parts
+        from playground.tui.traces.viewer import Viewer
+
+        if bar := self.bar:
+            parts = span_parts(bar.span) if bar.span else parts_of(bar.entry, self._waterfall.timeline)
+            self.app.push_screen(Viewer(bar.label, parts))
+
+    # Drawing
+
+    def redraw(self) -> None:
+        self.cursor = max(min(self.cursor, self.count - 1), 0)
+        if self.width:
+            colours = palette(self.app)
+            self.above, self.below = self._heading(colours), self._details(colours)
+        super().redraw()
+
+    def _heading(self, colours: Palette) -> list[Strip]:
+        layout, scale = self.laid_out, self.laid_out.scale
+        if not layout.rows:
+            empty = "Laying out the bars…" if self._working else "Ask the model or call a tool to see its time here."
+            return wrapped(Text(empty, colours.muted), self.width, colours)
+        title = Text("Session" if self.whole else layout.groups[0].label, BOLD)
+        title.append(f"  {duration((scale.end - scale.start) * 1000)}", colours.text + Style(bold=False))
+        folded = Text(f"┊ {duration(scale.folded_ms)} folded", colours.muted) if scale.folds else None
+        keys = Text()
+        for name, key, label in [
+            ("scope", "s", "turn" if self.whole else "session"),
+            ("fold", "f", "unfold" if self.fold else "fold"),
+            ("open", "enter", "values"),
+        ]:
+            click = Style.from_meta({"@click": name})
+            key = self.app._keymap.get(f"trace.{name}", key)
+            keys.append(key, colours.accent + BOLD + click).append(f" {label}", colours.muted + click).append("  ")
+        return [row(title, folded, self.width, colours), row(keys, None, self.width, colours)]
+
+    def _details(self, colours: Palette) -> list[Strip]:
+        """What the cursor's bar is made of. It is the legend too."""
+        height = min(self.scrollable_content_region.height // 3, 9 if self.width < 60 else 5)
+        if (bar := self.bar) is None or height < 3:
+            return []
+        entry, span = bar.entry, bar.span
+        name = call_line(entry.tool, entry.arguments) if bar.kind == "call" and isinstance(entry, Call) else bar.label
+        flags = [*([bar.status] if bar.status != "ok" else []), *bar.marks]
+        if bar.kind == "call" and isinstance(entry, Call) and entry.finished and entry.finished.spans_dropped:
+            flags.append(f"{count(entry.finished.spans_dropped, 'more span')} not kept")
+        lines = [Text("─" * self.width, colours.faint), plain(one_line(name), BOLD)]
+        lines += [Text(" · ".join(flags), colours.warning)] if flags else []
+        if span:
+            values = {"error": span.error, "input": span.input, "output": span.output}
+            lines += [
+                Text.assemble((f"{title} ", colours.muted), plain(one_line(value)))
+                for title, value in values.items()
+                if value is not None
             ]
+        else:
+            spent = self.laid_out.spent.get(bar) or breakdown(bar.phases)
+            parts = [
+                Text.assemble(
+                    (drawing.GLYPHS[kind], _style(kind, bar, colours)),
+                    (f" {PHASE_NAMES[kind]} ", colours.muted),
+                    duration(spent[kind]),
+                )
+                for kind in sorted(spent, key=lambda kind: -spent[kind])
+            ]
+            lines += _flowed(parts, self.width)
+        strips = [row(line, None, self.width, colours) for line in lines[:height]]
+        return strips + [Strip([])] * (height - len(strips))
 
-        super().show(draw, keep_place=True)
+    def draw(self, index: int, colours: Palette) -> Strip:
+        layout = self.laid_out
+        depth, bar = layout.rows[index]
+        line = Text(" " * min(depth, layout.label_width // 3))
+        if bar.status != "ok":
+            sign = "…" if bar.status == "running" else STATUS_SIGNS.get(bar.status, "■")
+            line.append(f"{sign} ", colours.accent if bar.status == "running" else colours.status(bar.status))
+        if any(mark.startswith("stand-in") for mark in bar.marks):
+            line.append("≈ ", colours.warning)
+        label = bar.label.rpartition("/")[2] if bar.kind == "model" else bar.label
+        styles = {"turn": BOLD, "by_hand": BOLD, "model": colours.primary, "span": colours.muted}
+        line.append(plain(one_line(label, 60), styles.get(bar.kind, "")))
+        if isinstance(bar.entry, Prompt):
+            line.append(plain(f" {one_line(bar.entry.text, 60)}", colours.muted))
+        line.truncate(layout.label_width, overflow="ellipsis", pad=True)
+        line.append(" ")
+        cells = layout.tracks.get(bar) or drawing.cells(bar, layout.scale, layout.track_width)
+        for (kind, folded), same in itertools.groupby(
+            (kind, kind is None and n in layout.folds) for n, kind in enumerate(cells)
+        ):
+            glyph = drawing.GLYPHS[kind] if kind else "┊" if folded else " "
+            line.append(glyph * len(list(same)), _style(kind, bar, colours) if kind else colours.faint)
+        figure = duration(bar.own_ms)
+        line.append(f"{figure if len(figure) < FIGURE else figure.rsplit(' ', 2)[0]:>{FIGURE}}", colours.muted)
+        return row(line, None, self.width, colours)
 
 
-def _parts(entry: Step | Call) -> list[tuple[str, float]]:
-    if isinstance(entry, Step):
-        return [(f"model {entry.config.model}", entry.duration_ms or 0)]
-    waits = [(f"  approval of {entry.tool}", entry.decided.waited_ms)] if entry.decided else []
-    return [*waits, (f"  {entry.tool}: {entry.status}", entry.duration_ms)]
+def _flowed(parts: list[Text], width: int) -> list[Text]:
+    """As many on a line as fit, and none broken."""
+    lines: list[Text] = []
+    for part in parts:
+        if lines and lines[-1].cell_len + part.cell_len + 3 <= width:
+            lines[-1] = Text.assemble(lines[-1], "   ", part)
+        else:
+            lines.append(part)
+    return lines

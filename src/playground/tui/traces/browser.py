@@ -1,0 +1,211 @@
+"""The list of saved sessions."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.strip import Strip
+from textual.widgets import Input, Static
+
+from playground.sessions import events as ev
+from playground.sessions import listing, store
+from playground.settings import UsageError
+from playground.text import count, one_line
+from playground.tui.dialogs import Dialog, TextDialog
+from playground.tui.drawing import content, plain, row, wrapped
+from playground.tui.theme import BOLD, Palette, palette
+from playground.tui.traces.cursor import CursorLines
+
+if TYPE_CHECKING:
+    from playground.tui.app import PlaygroundApp
+
+_DETAIL_LINES = 4
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` says yes, so that a stray Enter does nothing."""
+
+    BINDINGS = [Binding("y", "yes", "Yes"), Binding("n", "cancel", "No")]
+
+    def __init__(self, title: str, question: str, verb: str) -> None:
+        super().__init__(title)
+        self._question, self._verb = question, verb
+
+    def body(self) -> ComposeResult:
+        yield Static(content(self._question))
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [("y", self._verb, "screen.yes"), ("n", "keep", "screen.cancel")]
+
+    def action_yes(self) -> None:
+        self.dismiss(True)
+
+
+class SessionList(CursorLines, can_focus=False):
+    def __init__(self, current: Path) -> None:
+        super().__init__()
+        self.sessions: list[listing.Summary] = []
+        self._current = current.name
+
+    @property
+    def count(self) -> int:
+        return len(self.sessions)
+
+    @property
+    def chosen(self) -> listing.Summary | None:
+        return self.sessions[self.cursor] if self.cursor < self.count else None
+
+    def redraw(self) -> None:
+        self.cursor = max(min(self.cursor, self.count - 1), 0)
+        self.below = []
+        if (chosen := self.chosen) and self.width:
+            colours = palette(self.app)
+            facts = [chosen.id, chosen.facts, *([str(chosen.totals)] if chosen.models else [])]
+            about = plain(chosen.error, colours.error) if chosen.error else plain(" · ".join(facts), colours.muted)
+            about.append(plain("".join(f"\n{problem}" for problem in chosen.problems), colours.warning))
+            lines = wrapped(Text.assemble(("─" * self.width + "\n", colours.faint), about), self.width, colours)
+            self.below = (lines + [Strip([])] * _DETAIL_LINES)[:_DETAIL_LINES]
+        super().redraw()
+
+    def draw(self, index: int, colours: Palette) -> Strip:
+        each = self.sessions[index]
+        if each.error:
+            return row(plain(f"{'✗ does not open':<18}{one_line(each.id)}", colours.error), None, self.width, colours)
+        left = Text.assemble((f"{each.when:<18}", colours.muted), plain(one_line(each.title), BOLD))
+        if each.path.name == self._current:
+            left = Text.assemble(left[:18], ("open now ", colours.accent), left[18:])
+        facts = one_line(each.facts, 60) if self.width >= 100 else count(each.calls, "call")
+        return row(left, plain(facts, colours.muted), self.width, colours)
+
+    def clicked(self, twice: bool) -> None:
+        if twice:
+            self.call_later(self.screen.run_action, "open")
+
+
+class Browser(Dialog[Path]):
+    """Gives the file to open."""
+
+    DEFAULT_CSS = """
+    Browser Input { margin-bottom: 1; }
+    Browser SessionList { height: 1fr; }
+    """
+    BINDINGS = [
+        *(
+            Binding(key, f"list('{action}')", show=False, priority=True)
+            for key, action in {
+                "up": "move(-1)",
+                "down": "move(1)",
+                "pageup": "page(-1)",
+                "pagedown": "page(1)",
+            }.items()
+        ),
+        Binding("ctrl+t", "title", "Give the session a title", priority=True, id="browser.title"),
+        Binding("ctrl+d", "delete", "Delete the session, after asking", priority=True, id="browser.delete"),
+        Binding("ctrl+o", "file", "Open a file, such as a JSON export", priority=True, id="browser.file"),
+    ]
+
+    app: PlaygroundApp
+
+    def __init__(self, folder: Path, current: Path) -> None:
+        super().__init__(f"Saved in {one_line(str(folder), 50)}/", large=True)
+        self._folder, self._current = folder, current
+        self._all: list[listing.Summary] = []
+        self._reading = True
+        self.list = SessionList(current)
+        self._search = Input(placeholder="Search titles, prompts, replies and calls", compact=True)
+        self._search.cursor_blink = False
+
+    def body(self) -> ComposeResult:
+        yield self._search
+        yield self.list
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [
+            ("enter", "open", "screen.open"),
+            ("^t", "title", "screen.title"),
+            ("^d", "delete", "screen.delete"),
+            ("^o", "open a file", "screen.file"),
+        ]
+
+    def on_mount(self) -> None:
+        self.run_worker(self._read)  # type: ignore[arg-type]
+
+    async def _read(self) -> None:
+        """The latest are listed while the rest are read."""
+        summaries = listing.summaries(self._folder)
+        for size in itertools.chain([1, 5], itertools.repeat(50)):
+            self._filter()
+            if not (batch := await asyncio.to_thread(list, itertools.islice(summaries, size))):
+                break
+            self._all += batch
+        self._reading = False
+        self._filter()
+
+    def _filter(self) -> None:
+        self.list.sessions = [each for each in self._all if each.matches(self._search.value)]
+        self.list.redraw()
+        part = f"{len(self.list.sessions):,} of " if self._search.value else ""
+        reading = ", reading more…" if self._reading else ""
+        self.query_one("#box").border_subtitle = f"{part}{count(len(self._all), 'session')}{reading}"
+
+    def on_input_changed(self) -> None:
+        self._filter()
+        self.list.go_to(0)
+
+    def on_input_submitted(self) -> None:
+        self.action_open()
+
+    async def action_list(self, action: str) -> None:
+        await self.list.run_action(action)
+
+    def action_open(self) -> None:
+        if (chosen := self.list.chosen) and chosen.error:
+            self.notify(chosen.error, severity="warning")
+        elif chosen:
+            self.dismiss(chosen.path)
+
+    def action_file(self) -> None:
+        async def ask() -> None:
+            explanation = "The path of a session file or of a JSON export. Nothing in it is run."
+            dialog = TextDialog("Open a file", lambda text: store.locate(text.strip(), self._folder), explanation)
+            if path := await self.app.push_screen_wait(dialog):
+                self.dismiss(path)
+
+        self.app.start(ask())
+
+    def action_title(self) -> None:
+        if (chosen := self.list.chosen) and not chosen.error:
+            self.app.start(self._give_title(chosen))
+
+    async def _give_title(self, chosen: listing.Summary) -> None:
+        if not (title := await self.app.push_screen_wait(title_dialog(chosen.title))):
+            return
+        if chosen.path == self._current:
+            self.app.engine.session.append(ev.Titled(title=title))
+        else:
+            await asyncio.to_thread(store.retitle, chosen.path, title)
+        chosen.title = title
+        self._filter()
+
+    def action_delete(self) -> None:
+        if self.list.chosen:
+            self.app.start(self._delete(self.list.chosen))
+
+    async def _delete(self, chosen: listing.Summary) -> None:
+        if chosen.path == self._current:
+            raise UsageError("This session is open. Start a new one, or open another, to delete it.")
+        question = f"{one_line(chosen.title or chosen.id)}\n{chosen.path}\n\nIt cannot be brought back."
+        if await self.app.push_screen_wait(Confirm("Delete this session?", question, "delete")):
+            store.delete(chosen.path)
+            self._all.remove(chosen)
+            self._filter()
+
+
+def title_dialog(title: str) -> TextDialog[str]:
+    return TextDialog("Title of the session", lambda text: " ".join(text.split()), text=title, verb="save")
