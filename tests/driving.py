@@ -30,6 +30,11 @@ class User:
         except TimeoutError:
             raise AssertionError(f"{text!r} is not on the screen:\n{self.screen}") from None
 
+    async def clicks(self, text, times=1):
+        await self.sees(text)
+        y, row = next((y, row) for y, row in enumerate(self.screen.split("\n")) if text in row)
+        await self.pilot.click(offset=(row.index(text) + 1, y), times=times)
+
     async def types(self, text):
         """Pasted, which is much quicker than a key at a time."""
         self.app.post_message(events.Paste(text))

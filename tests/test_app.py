@@ -231,6 +231,45 @@ async def test_every_pane_is_reachable_at_80_by_24(start):
         await user.sees("Stop the turn and every call")
 
 
+async def test_the_mouse_selects_switches_tabs_approves_and_reruns(start, model):
+    model.script(calls(("weather", {"city": "Oslo"})))
+    async with driving(await start(TOOLS)) as user:
+        await user.clicks("  moody")
+        await user.clicks("Schema")
+        await user.sees('"name": "moody"')
+        await user.says("go")
+        await user.decides()
+        await user.clicks("y run")
+        await user.waits(1)
+        await user.clicks('weather(city="Oslo")')
+        await user.clicks("r rerun")
+        await user.waits(2)
+        await user.clicks("  pack", times=2)
+        await user.gets_dialog()
+        await user.clicks("○ omitted")
+        await user.sees("● set")
+        await user.clicks("^s run")
+        await user.waits(3)
+        assert [call.arguments for call in user.calls] == [{"city": "Oslo"}, {"city": "Oslo"}, {"note": ""}]
+
+
+async def test_a_long_notebook_scrolls_and_keeps_its_place(start):
+    engine = await start(TOOLS)
+    for number in range(200):
+        await engine.call("weather", {"city": f"#{number}#"})
+    async with driving(engine) as user:
+        await user.sees("sun in #199#")
+        await user.press("escape", "home")
+        await user.sees("sun in #0#")
+        await user.press("pagedown")
+        await user.sees("sun in #30#")
+        await engine.call("weather", {"city": "later"})
+        await user.waits()
+        assert ("sun in #30#" in user.screen, "later" in user.screen) == (True, False)
+        await user.press("end")
+        await user.sees("sun in later")
+
+
 async def test_the_palette_runs_commands(start):
     async with driving(await start(TOOLS)) as user:
         await user.press("ctrl+p", *"light theme")

@@ -120,6 +120,12 @@ async def test_results_over_the_limit_name_it(start):
         assert (call.status, "max_result_bytes" in call.error.message) == ("error", True)
 
 
+async def test_a_generator_has_a_limit_of_its_own(start):
+    engine = await start("def count(n: int): yield from range(n)", max_result_items=1000)
+    assert (await engine.call("count", {"n": 1000})).result == list(range(1000))
+    assert "max_result_items" in (await engine.call("count", {"n": 10**15})).error.message
+
+
 async def test_arguments_over_the_limits_name_them(start):
     def nested(depth):
         value = []

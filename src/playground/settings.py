@@ -63,6 +63,7 @@ class Settings:
     max_steps: int = 25
     max_sent_chars: int = 30_000
     max_result_bytes: int = 100_000_000
+    max_result_items: int = 1_000_000
     max_output_bytes: int = 1_000_000
     max_argument_bytes: int = 10_000_000
     max_argument_depth: int = 100

@@ -18,6 +18,10 @@ class TooLarge(Exception):
     """The value would take more JSON than was allowed."""
 
 
+class TooMany(TooLarge):
+    """An iterator has yielded more items than were allowed. Small ones would take long to fill the size."""
+
+
 def to_json(value: object, *, limit: float = math.inf, reveal_secrets: bool = False, consume: bool = True) -> Any:
     """Convert a value. With `consume` off, iterators are named and left for their owner to read."""
     return Converter(limit, reveal_secrets, consume).convert(value)
@@ -26,8 +30,11 @@ def to_json(value: object, *, limit: float = math.inf, reveal_secrets: bool = Fa
 class Converter:
     """Converts values while counting the size of their JSON, so that an endless one ends."""
 
-    def __init__(self, limit: float, reveal_secrets: bool = False, consume: bool = True) -> None:
+    def __init__(
+        self, limit: float, reveal_secrets: bool = False, consume: bool = True, items: float = math.inf
+    ) -> None:
         self._room = limit
+        self._items = items
         self._consume = consume
         self._reveal_secrets = reveal_secrets
         self._ancestors: set[int] = set()
@@ -53,6 +60,12 @@ class Converter:
         finally:
             self._ancestors.discard(id(value))
 
+    def yielded(self, item: Any) -> Any:
+        self._items -= 1
+        if self._items < 0:
+            raise TooMany
+        return self.convert(item)
+
     def _spend(self, size: float) -> None:
         self._room -= size
         if self._room < 0:
@@ -64,9 +77,9 @@ class Converter:
             return self._object(value.items())
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             return self._object(zip(value._fields, value, strict=True))
-        if isinstance(value, Iterator) and not self._consume:
-            return f"<{type(value).__name__}>"
-        if isinstance(value, (list, tuple, range, deque, Iterator, ValuesView)):
+        if isinstance(value, Iterator):
+            return list(map(self.yielded, value)) if self._consume else f"<{type(value).__name__}>"
+        if isinstance(value, (list, tuple, range, deque, ValuesView)):
             return [self.convert(item) for item in value]
         if isinstance(value, Set):
             return sorted(map(self.convert, value), key=_set_order)

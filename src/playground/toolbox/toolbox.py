@@ -248,6 +248,7 @@ class Toolbox:
                 "debug": debug,
                 "skip_cache": skip_cache,
                 "max_result_bytes": self.settings.max_result_bytes,
+                "max_result_items": self.settings.max_result_items,
             }
             reply = await self._perform(worker, job, request)
             if reply is not None and "unprepared" not in reply:

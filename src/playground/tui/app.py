@@ -110,6 +110,13 @@ class PlaygroundApp(App[None]):
     ) -> None:
         super().notify(visible(message[:1000]), title=title, severity=severity, timeout=timeout, markup=False)
 
+    def action_help_quit(self) -> None:
+        """Ctrl-C, when no text is selected."""
+        if self.engine.in_turn or self.engine.running:
+            self.engine.stop()
+        else:
+            self.notify(f"Press {commands.COMMANDS['quit'].shown_key(self)} to quit.")
+
     async def action_quit(self) -> None:
         self.engine.stop()
         for _ in range(150):  # long enough for a call that ignores its interruption to be given up

@@ -37,7 +37,7 @@ class Bar(Widget):
 
 
 class HeaderBar(Bar):
-    """The facts that matter least come last on each side, and go first when there is no room."""
+    """The facts that matter least come first on the left and last on the right, and go when there is no room."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,7 +64,7 @@ class HeaderBar(Bar):
             gap = self.size.width - start.cell_length - end.cell_length
             if gap > 1 or not (left or right[1:]):
                 return Content.assemble(start, " " * max(gap, 2), end)
-            (left if len(left) > 1 or not right[1:] else right).pop()
+            left.pop(0) if len(left) > 1 or not right[1:] else right.pop()
 
 
 class KeyBar(Bar):

@@ -151,10 +151,10 @@ class MainScreen(Screen[None]):
         python = f"{self._interpreter} ({catalog.python.rpartition('.')[0]})" if catalog.python else self._interpreter
         problems = [count(len(catalog.problems), "problem")] if catalog.problems else []
         left = [
+            one_line(", ".join(engine.settings.tools), 30),
             count(len(catalog.tools), "tool"),
             *problems,
             one_line(python, 32),
-            one_line(", ".join(engine.settings.tools), 30),
         ]
         totals = [str(timeline.totals)] if timeline.totals.input_tokens else []
         self.header.show(

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from playground.authoring.context import ToolContext, current_context
 from playground.authoring.runs import Recorder, recording
 from playground.authoring.signature import innermost
-from playground.authoring.values import TooLarge, to_json
+from playground.authoring.values import TooLarge, TooMany, to_json
 from playground.protocol import LARGE, Message
 from playground.worker import capture, failures, loop, results
 from playground.worker.binding import Binding, Prepared
@@ -86,7 +86,7 @@ class Execution:
         capture.attach_streams()
         running.set(self)
         current_context.set(self._context)
-        results.size_limit.set(self._request["max_result_bytes"])
+        results.limits.set((self._request["max_result_bytes"], self._request["max_result_items"]))
         self._send({"id": self.id, "event": "started"})
         failure = None
         with recording() as recorder:
@@ -116,8 +116,11 @@ class Execution:
     def _fail(self, error: BaseException) -> None:
         self.outcome = {"status": "error", "error": failures.describe(error)}
         if isinstance(error, TooLarge):
-            limit = self._request["max_result_bytes"]
-            message = f"The result is larger than {limit:,} bytes (the max_result_bytes setting) and was not kept."
+            unit = "items" if isinstance(error, TooMany) else "bytes"
+            setting = f"max_result_{unit}"
+            message = (
+                f"The result has more than {self._request[setting]:,} {unit} (the {setting} setting) and was not kept."
+            )
             self.outcome["error"] |= {"type": "ResultTooLarge", "message": message, "traceback": ""}
         elif self._stopped or isinstance(error, failures.Stopped):
             self.outcome["status"] = "cancelled"

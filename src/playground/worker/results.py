@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
 from playground.authoring.values import Converter
 
-size_limit: ContextVar[float] = ContextVar("size_limit", default=float("inf"))
+limits: ContextVar[tuple[float, float]] = ContextVar("limits", default=(math.inf, math.inf))
+"""The most bytes of a result, and the most items that its iterators may yield."""
+
+
+def _converter() -> Converter:
+    size, items = limits.get()
+    return Converter(size, items=items)
 
 
 def needs_loop(result: Any) -> bool:
@@ -17,7 +24,7 @@ def needs_loop(result: Any) -> bool:
 
 
 def finish(result: Any) -> Any:
-    return Converter(size_limit.get()).convert(result)
+    return _converter().convert(result)
 
 
 async def finish_async(result: Any) -> Any:
@@ -25,8 +32,8 @@ async def finish_async(result: Any) -> Any:
     while inspect.isawaitable(result):
         result = await result
     if isinstance(result, AsyncIterator):
-        converter = Converter(size_limit.get())
-        return [converter.convert(item) async for item in result]
+        converter = _converter()
+        return [converter.yielded(item) async for item in result]
     return result
 
 

@@ -286,9 +286,10 @@ class Field(Vertical):
         self.post_message(self.Removed(self))
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget and event.widget.has_class("state"):
+        clicked, _ = self.screen.get_widget_at(*event.screen_offset)
+        if clicked.has_class("state"):
             event.stop()
-            self.action_remove() if event.widget.has_class("remove") else self.action_cycle()
+            self.action_remove() if clicked.has_class("remove") else self.action_cycle()
 
     def value(self) -> Any:
         return self._editor.value() if self._state == "value" else None if self._state == "null" else OMITTED
