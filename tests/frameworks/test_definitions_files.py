@@ -104,6 +104,16 @@ def test_a_file_named_alone_runs_only_the_code_that_it_needs(by_variable):
     assert not Path("ran").exists()
 
 
+async def test_a_function_written_later_joins_its_entry(load):
+    define(ENTRY, file="defs.json")
+    write("app/sums.py", "")
+    bench = await load(python=sys.executable, tools=["defs.json"])
+    assert not bench.tools["double"].runnable
+    write("app/sums.py", CODE)
+    await bench.engine.toolbox.refresh()
+    assert await bench.result("double", n=2) == 4
+
+
 async def test_the_variable_joins_with_the_tool_directory(load, monkeypatch):
     monkeypatch.setenv("TOOLS_JSON_FILE", "config/defs.json")
     bench = await load(CODE, sys.executable)

@@ -22,7 +22,7 @@ from playground.worker.adapters import wanted_adapters
 from playground.worker.adapters.native import NativeBinding
 from playground.worker.binding import Binding, Blueprint, Container, Unusable, is_a
 from playground.worker.declared import Declared, Search, is_users_class
-from playground.worker.scanning import Scan, files_defining, scan
+from playground.worker.scanning import Scan, files_defining, scan, scan_folder
 
 if TYPE_CHECKING:
     from playground.worker.definitions import Entry
@@ -187,8 +187,19 @@ class Discovery:
         if alone and (lacking := {entry.function_name for entry in entries if not self._functions(entry)}):
             # Its folder may be a whole project, so only the files that define a wanted function are run.
             root = Path(file).parent
-            self._import(Scan(root, files_defining(lacking, root)))
+            around = scan_folder(root)
+            self._import(Scan(root, files_defining(lacking, around.files)))
+            if not all(map(self._functions, entries)):
+                self._watch(around)
         return entries
+
+    def _watch(self, scanned: Scan) -> None:
+        """A missing function may yet be written in any of these files."""
+        self.folders += scanned.folders
+        for file in (str(path.resolve()) for path in scanned.files if path.is_file()):
+            if file not in importer.sources:
+                importer.read_source(file)
+                self.scanned_files.append(file)
 
     def _functions(self, entry: Entry) -> dict[str, Any]:
         """The functions of the entry's name, by file: those written in a scanned file, else an imported one."""

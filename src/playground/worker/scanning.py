@@ -51,12 +51,12 @@ def scan_folder(root: Path) -> Scan:
     return found
 
 
-def files_defining(names: set[str], root: Path) -> list[Path]:
-    """The files under `root` that seem to define a top-level function of one of these names. None is run."""
+def files_defining(names: set[str], files: list[Path]) -> list[Path]:
+    """The files that seem to define a top-level function of one of these names. None is run."""
     wanted = {name.encode() for name in names}
     return [
         path
-        for path in scan_folder(root).files
+        for path in files
         if path.is_file()
         and wanted.intersection(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(?:async +)?def +([^\s(\[]+)", path.read_bytes()))
     ]

@@ -66,7 +66,7 @@ class Supplier:
         asking = next((folder for folder in self._folders if importer.startswith(f"{folder}/")), None)
         if asking:  # a supplied package, for what it needs in turn
             folder = asking
-        elif name in _PACKAGES and (name == "pydantic" or is_ours(importer)):
+        elif name in _PACKAGES and (is_ours(importer) or (name == "pydantic" and importer in sources)):
             # Pydantic alone goes to the user's code too: the API for writing tools takes its models.
             self._folders.append(folder := str(self._folder(name)))
         elif is_ours(importer) or (name == "pydantic_core" and self._folders):
@@ -144,6 +144,6 @@ def _prefer_typing_extensions(folder: str) -> None:
 
 def _importing_file() -> str:
     frame: FrameType | None = sys._getframe(2)
-    while frame and (frame.f_code.co_filename.startswith("<frozen") or frame.f_code.co_name == "find_spec"):
+    while frame and (frame.f_globals.get("__package__") == "importlib" or frame.f_code.co_name == "find_spec"):
         frame = frame.f_back
     return frame.f_code.co_filename if frame else ""

@@ -27,7 +27,8 @@ class LaddrBinding(Binding):
             kind="laddr",
             function=function,
             is_async=is_async(function),
-            trace=tool.trace_enabled,
+            # The guide says that a mask names fields. The package reads it as events to leave out. Both are honoured.
+            trace=tool.trace_enabled and not {"tool_call", "tool_result"} & set(tool.trace_mask),
             trace_mask=sorted(tool.trace_mask),
         )
         self._model = None if tool.parameters_schema else tool.input_model
