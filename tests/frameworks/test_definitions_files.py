@@ -25,8 +25,9 @@ def define(*entries, file="tools/tools.json"):
         {"tools": [{"name": "double", "description": "Twice.", "inputSchema": SCHEMA}]},
         {"jsonrpc": "2.0", "result": {"tools": [{"name": "double", "description": "Twice.", "inputSchema": SCHEMA}]}},
         ENTRY,
+        [ENTRY | {"input_schema": SCHEMA | {"type": "OBJECT"}}],
     ],
-    ids=["openai chat", "openai responses", "mcp", "mcp response", "one entry"],
+    ids=["openai chat", "openai responses", "mcp", "mcp response", "one entry", "upper-case types"],
 )
 async def test_shapes_as_windows_saves_them(load, document):
     write("tools/tools.json", "").write_text(json.dumps(document, indent=2), encoding="utf-8-sig", newline="\r\n")

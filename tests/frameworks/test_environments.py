@@ -62,7 +62,7 @@ def test_cases_on_other_pythons(version, case):
     check_case(REPOSITORY / "tests/cases" / case, "--python", environments.environment(python=version))
 
 
-@pytest.mark.parametrize(("version", "case"), [("3.10", "langchain"), ("3.13", "fastmcp")])
+@pytest.mark.parametrize(("version", "case"), [("3.10", "openai_agents"), ("3.13", "fastmcp")])
 @pytest.mark.usefixtures("load")
 def test_a_framework_on_other_pythons(version, case):
     pins = (environments.CASES / case / "requirements.txt").read_text().split()
@@ -186,3 +186,21 @@ def test_our_tools_run_in_langchain_and_pydantic_ai(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(REPOSITORY / "src"))
     done = subprocess.run([environments.frameworks(), write("app.py", CONVERSIONS)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+async def test_files_load_under_another_librarys_import_hook(load):
+    write(
+        "tools/a.py",
+        """
+        import sys
+        from importlib.machinery import EXTENSION_SUFFIXES, ExtensionFileLoader, FileFinder, SourceFileLoader
+
+        class Checking(SourceFileLoader): ...
+
+        hook = FileFinder.path_hook((ExtensionFileLoader, EXTENSION_SUFFIXES), (Checking, [".py"]))
+        sys.path_hooks.insert(0, hook)
+        sys.path_importer_cache.clear()
+        """,
+    )
+    bench = await load("def after(): ...", sys.executable)
+    assert (list(bench.tools), bench.problems) == (["after"], [])

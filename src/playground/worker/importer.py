@@ -101,7 +101,8 @@ class _Finder:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is None:
                 continue
-            if type(spec.loader) is SourceFileLoader and spec.origin and is_user_file(spec.origin):
+            # Subclasses too: importing beartype's hook, as FastMCP 2 does, puts its loader on every file.
+            if isinstance(spec.loader, SourceFileLoader) and spec.origin and is_user_file(spec.origin):
                 spec.origin = os.path.realpath(spec.origin)
                 loaded = spec.origin in sources and sources[spec.origin].module is not None and target is None
                 spec.loader = (_AliasLoader if loaded else _FreshLoader)(name, spec.origin)

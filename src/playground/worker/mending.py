@@ -71,14 +71,12 @@ def _hoist_definitions(schema: Schema) -> list[str]:
 
 def _mend_keywords(schema: Schema) -> list[str]:
     notes = []
-    if "type" not in schema and "$ref" not in schema:
-        schema["type"] = "object"
-        notes.append('The schema had no type, which providers refuse. It was given "type": "object".')
     for each in subschemas(schema):
         kinds = each.get("type", [])
         kinds = kinds if isinstance(kinds, list) else [kinds]
         for kind in [kind for kind in kinds if kind not in _TYPES]:
-            meant = _MEANT.get(str(kind))
+            spelled = str(kind).strip().lower()  # Gemini writes OBJECT
+            meant = spelled if spelled in _TYPES else _MEANT.get(spelled)
             notes.append(f"{kind!r} is not a JSON Schema type. It was read as {meant or 'any value'}.")
             kinds = [meant if other == kind else other for other in kinds] if meant else []
             each["type"] = kinds[0] if len(kinds) == 1 else kinds
@@ -92,6 +90,9 @@ def _mend_keywords(schema: Schema) -> list[str]:
             for keyword, null in ("enum", None), ("anyOf", {"type": "null"}):
                 if null not in each.get(keyword, [null]):
                     each[keyword].append(null)
+    if "type" not in schema and "$ref" not in schema:
+        schema["type"] = "object"
+        notes.append('The schema had no type, which providers refuse. It was given "type": "object".')
     return notes
 
 

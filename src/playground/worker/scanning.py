@@ -29,7 +29,7 @@ def scan(target: str) -> Scan:
     path = path.parent.resolve() / path.name if path.is_file() else path.resolve()
     if path.is_dir():
         return scan_folder(path)
-    if path.suffix == ".json":
+    if path.suffix.lower() == ".json":
         return Scan(path.parent, definitions=[path])
     if path.suffix != ".py":
         raise ToolDefinitionError("This is not a directory, a .py file or a definitions file.")

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from types import MethodType
 from typing import Any
 
-from fastmcp import Client, FastMCP
+from fastmcp import Client, FastMCP, __version__
 from fastmcp.server.dependencies import without_injected_parameters
 from fastmcp.tools import Tool
 from pydantic import TypeAdapter
 
+from playground.authoring.errors import ToolDefinitionError
 from playground.worker.adapters.common import echo, settled
 from playground.worker.adapters.mcp_common import Connection, LocalServerBinding, log, watch
 from playground.worker.binding import Container, Finding, is_a
@@ -48,6 +49,8 @@ def _layers(server: Any, tool: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _open(server: Any) -> Container:
+    if not hasattr(server, "list_tools"):
+        raise ToolDefinitionError(f"FastMCP {__version__} is too old to be opened here. Run the server with --mcp.")
     connection = Connection(lambda: Client(server, log_handler=log))
     bindings, covers = [], []
     versions = {tool.name: tool for tool in settled(server.list_tools())}

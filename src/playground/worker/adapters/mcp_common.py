@@ -29,6 +29,8 @@ _CLOSING_TIME = 0.8
 class ToolError(Exception):
     """The server answered that the call failed."""
 
+    __module__ = "builtins"  # so that a traceback gives the bare name
+
 
 class Connection:
     """A client that stays open between calls, so that the server's lifespan and session last."""

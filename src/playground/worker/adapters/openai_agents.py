@@ -21,6 +21,8 @@ from playground.worker.mending import mend
 class GuardrailTripped(Exception):
     """One of the tool's own guardrails refused its input or its output."""
 
+    __module__ = "builtins"  # so that a traceback gives the bare name
+
 
 class AgentsBinding(Binding):
     def __init__(self, tool: Any, agent: Any = None) -> None:
@@ -37,7 +39,7 @@ class AgentsBinding(Binding):
             function=function,
             identity=tool,
             is_async=not self._signature or inspect.iscoroutinefunction(function),
-            requires_approval=bool(tool.needs_approval),
+            requires_approval=bool(getattr(tool, "needs_approval", False)),
             timeout=getattr(tool, "timeout_seconds", None),
         )
         mend(self)
@@ -62,7 +64,7 @@ class AgentsBinding(Binding):
             tool_call_id=context.call_id,
             tool_arguments=json.dumps(arguments),
         )
-        asks = self._tool.needs_approval
+        asks = getattr(self._tool, "needs_approval", False)
         if callable(asks):
             # With the defaults, and with "900" as 900: the test must judge what will run.
             judged = parsed.model_dump(mode="json", warnings=False) if parsed else values
