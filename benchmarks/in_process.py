@@ -78,7 +78,7 @@ def reload() -> Iterator[Figure]:
             watching = asyncio.create_task(follow_edits(engine))
             await asyncio.sleep(0.5)
             for number in range(1, 10):
-                await toolbox.spare_ready()
+                await toolbox.loader.spare_ready()
                 loaded.clear()
                 write("tools/kit.py", code.format(number))
                 times.append(await _median_of(1, loaded.wait))

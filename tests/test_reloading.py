@@ -71,7 +71,7 @@ async def test_a_mended_helper_brings_its_tools_back(watching):
 async def test_an_edit_to_dotenv_reaches_the_tools(watching):
     write(".env", "COLOUR=red")
     engine = await watching("import os\nCOLOUR = os.environ['COLOUR']\ndef colour(): return COLOUR")
-    await engine.toolbox.spare_ready()
+    await engine.toolbox.loader.spare_ready()
     Path(".env").write_bytes("\ufeffCOLOUR=bleu clair é\r\n".encode())
     await until(lambda: notes(engine))
     assert (await engine.call("colour", {})).result == "bleu clair é"
@@ -126,6 +126,6 @@ async def test_a_library_sees_the_variables_that_user_code_sets_first(watching, 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
     code = "import os\nos.environ['MODE'] = 'set'\nimport library\ndef mode(): return library.MODE"
     engine = await watching(code)
-    await engine.toolbox.spare_ready()
+    await engine.toolbox.loader.spare_ready()
     write("tools/kit.py", code + "  # edited")
     assert (await engine.call("mode", {})).result == "set"

@@ -24,7 +24,7 @@ async def follow_edits(engine: Engine) -> None:
 
     toolbox.live = True
     toolbox.listeners.append(announce)
-    toolbox.keep_spare()
+    toolbox.loader.keep_spare()
     try:
         while True:
             await _watch(toolbox)
