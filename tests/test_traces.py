@@ -13,6 +13,7 @@ from playground.sessions import drawing, figures
 from playground.sessions import events as ev
 from playground.sessions.bars import Waterfall, breakdown, own_entries, rows
 from playground.sessions.scale import Scale
+from playground.text import duration
 
 
 def groups(timeline):
@@ -113,6 +114,10 @@ def test_a_clock_that_was_set_back_gives_no_negative_bar():
     events[-1] = events[-1].model_copy(update={"at": START - 3600})
     (group,) = groups(session_of(*events))
     assert (group.ms, group.children[0].phases, group.children[0].own_ms) == (0, [], 10)
+
+
+def test_seconds_that_round_up_carry_into_minutes():
+    assert [duration(ms) for ms in (59_940, 59_990, 119_700)] == ["59.9 s", "1 min 0 s", "2 min 0 s"]
 
 
 def test_figures_of_a_tool():
