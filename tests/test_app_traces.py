@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from recorded import copy_tea_shop, long_chat, save, saying_everywhere
 from rich.cells import cell_len
 from support import until, write
+from textual import events
 
 from playground.sessions import store
 from playground.tui.traces.text_rows import TextRows, shown
@@ -143,8 +144,8 @@ async def test_the_viewer_searches_a_tree_and_its_text(start):
         await user.waits(1)
         await user.press("f3", "v")
         viewer = await user.gets_dialog()
-        await user.press("slash")
-        await user.types("needle")
+        for key, character in [("slash", "/"), *zip("needle", "needle", strict=True)]:  # with no pause between them
+            user.app.post_message(events.Key(key, character))
         await user.sees("1 of 2 ")
         await user.press("enter", "n")
         await user.sees(".[2999].note")

@@ -134,7 +134,7 @@ class Browser(Dialog[Path]):
         ]
 
     def on_mount(self) -> None:
-        self.run_worker(self._read)  # type: ignore[arg-type]
+        self.call_after_refresh(self.run_worker, self._read)  # a thread would slow the first paint
 
     async def _read(self) -> None:
         """The latest are listed while the rest are read."""

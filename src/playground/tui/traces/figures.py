@@ -48,7 +48,7 @@ class FiguresDialog(Dialog[None]):
         return [("s", "this session/all saved", "screen.scope")]
 
     def on_mount(self) -> None:
-        self.run_worker(self._work, exclusive=True)  # type: ignore[arg-type]
+        self.call_after_refresh(self.run_worker, self._work, exclusive=True)  # a thread would slow the first paint
 
     def action_scope(self) -> None:
         self._all = not self._all

@@ -229,7 +229,9 @@ class TraceView(CursorLines):
             glyph = drawing.GLYPHS[kind] if kind else "┊" if folded else " "
             line.append(glyph * len(list(same)), _style(kind, bar, colours) if kind else colours.faint)
         figure = duration(bar.own_ms)
-        line.append(f"{figure if len(figure) < FIGURE else figure.rsplit(' ', 2)[0]:>{FIGURE}}", colours.muted)
+        if len(figure) >= FIGURE:
+            figure = figure.replace(" min", "m").replace(" s", "s")
+        line.append(f"{figure:>{FIGURE}}", colours.muted)
         return row(line, None, self.width, colours)
 
 

@@ -40,7 +40,8 @@ class Viewer(Dialog[None]):
     """
     AUTO_FOCUS = "#view > *"
     BINDINGS = [
-        Binding("slash,ctrl+f", "search", "Search", id="viewer.search"),
+        # With priority, so that keys typed right after it already go to the box.
+        Binding("slash,ctrl+f", "search", "Search", priority=True, id="viewer.search"),
         Binding("n", "next(1)", "Next match", id="viewer.next"),
         Binding("N", "next(-1)", "Previous match", id="viewer.previous"),
         Binding("t", "switch", "Tree or text", id="viewer.switch"),
@@ -143,9 +144,12 @@ class Viewer(Dialog[None]):
 
     # Search
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "search" or self.focused is not self._search
+
     def action_search(self) -> None:
         self._search.display = True
-        self._search.focus()
+        self.set_focus(self._search)
 
     def on_input_changed(self) -> None:
         self.matches, self._match, self._searching = [], 0, bool(self._search.value)
