@@ -8,6 +8,7 @@ from scripted import Reply, calls, fragment, says
 from support import Person
 
 from playground import exports
+from playground.authoring.secrets import Secrets
 from playground.engine.approval import Decision
 from playground.sessions import store
 from playground.settings import UsageError
@@ -143,3 +144,12 @@ async def test_a_large_result_is_whole_in_memory_and_masked_in_its_side_file(sta
     (saved,) = store.read(engine.session.path).timeline.calls.values()
     assert call.result == [{"n": n, "x": n / 2, "by": "zebra"} for n in range(30_000)]
     assert saved.result == [each | {"by": "[masked]"} for each in call.result]
+
+
+def test_thousands_of_secrets_are_each_found():
+    secrets = Secrets(["7", "ab", *(f"item-{number}" for number in range(5000))])
+    assert secrets.scrub(["x item-4999 item-12.", "7 77 ab abc", "none"]) == [
+        "x [masked] [masked].",
+        "[masked] 77 [masked] abc",
+        "none",
+    ]

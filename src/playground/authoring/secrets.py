@@ -38,7 +38,7 @@ class Secrets:
 
     def __init__(self, values: Iterable[str] = ()) -> None:
         self._spellings: set[str] = set()
-        self._pattern: re.Pattern[str] | None = None
+        self._by_ending: dict[str, list[str]] = {}
         self.add(values)
 
     def __bool__(self) -> bool:
@@ -64,8 +64,9 @@ class Secrets:
                 *escaped,
                 *twice,
             }
-            self._spellings = (self._spellings | spellings) - {""}  # a new set: a thread may be reading the old
-            self._pattern = None
+            for each in spellings - self._spellings - {""}:
+                self._spellings.add(each)
+                self._by_ending.setdefault(each[-_SHORT:], []).append(each)
 
     def scrub_text(self, text: str) -> str:
         text = self._scrub_whole(text)
@@ -75,7 +76,7 @@ class Secrets:
         """Where the playground has shortened a text, half of a secret may be left on either side."""
         parts = _CUT.split(text)
         for index in range(1, len(parts), 2):
-            for secret in self._spellings:
+            for secret in tuple(self._spellings):
                 for size in range(min(len(secret) - 1, _LONGEST_REMNANT), _SHORT - 1, -1):
                     if parts[index - 1].endswith(secret[:size]):
                         parts[index - 1] = parts[index - 1][:-size] + MASK
@@ -84,16 +85,18 @@ class Secrets:
         return "".join(parts)
 
     def _scrub_whole(self, text: str) -> str:
-        if len(self._spellings) < 50 and not any(map(text.__contains__, self._spellings)):
+        if len(self._spellings) < len(text) + 50:
+            candidates: Iterable[str] = tuple(self._spellings)  # a copy, as another thread may add one
+        else:  # a masked column of a large result makes thousands
+            endings = {text[start : start + size] for start in range(len(text)) for size in range(1, _SHORT + 1)}
+            candidates = (each for ending in endings for each in self._by_ending.get(ending, ()))
+        if not (present := set(filter(text.__contains__, candidates))):
             return text
-        if self._pattern is None:
-            self._pattern = re.compile(
-                "|".join(
-                    re.escape(each) if len(each) >= _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
-                    for each in sorted({MASK, *self._spellings}, key=len, reverse=True)
-                )
-            )
-        return self._pattern.sub(MASK, text)
+        patterns = (
+            re.escape(each) if len(each) >= _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
+            for each in sorted({MASK, *present}, key=len, reverse=True)
+        )
+        return re.sub("|".join(patterns), MASK, text)
 
     def scrub(self, data: Any, fields: Collection[str] = ()) -> Any:
         """A copy with every known secret, and every value under a key in `fields`, replaced."""
