@@ -12,6 +12,7 @@ from playground.models.client import ModelFailed, Models
 from playground.sessions import events as ev
 from playground.sessions import history
 from playground.sessions.entries import Step
+from playground.sessions.providers import is_local
 from playground.sessions.session import Session
 
 
@@ -28,7 +29,8 @@ async def stream_reply(models: Models, session: Session, step: Step) -> None:
                 if message["event"] == "status":
                     step.live_status = message["text"]
                 elif message["event"] == "begun":
-                    fields["startup_ms"], step.live_status = elapsed, "waiting for the model"
+                    fields["startup_ms"] = elapsed
+                    step.live_status = "reading the prompt" if is_local(step.config.model) else "waiting for the model"
                 elif message["event"] == "delta":
                     assembly.add(message["delta"])
                     step.live_text, step.live_reasoning = assembly.text, assembly.reasoning

@@ -130,15 +130,18 @@ def _download(client: httpx.Client, files: Sequence[_Remote], room: int, stage: 
                         part.write(piece)
                         part.flush()
                         report(Progress(stage, others + part.tell(), total))
-        _check(file)
+        _check(file, report)
         file.part.replace(file.whole)
 
 
-def _check(file: _Remote) -> None:
+def _check(file: _Remote, report: Report) -> None:
     if file.have < file.size:
         raise DownloadFailed(f"The download of {file.url} ended early. Try again to resume it.")
+    digest = hashlib.sha256()
     with file.part.open("rb") as part:
-        sound = file.sha256 is None or hashlib.file_digest(part, "sha256").hexdigest() == file.sha256
-    if not sound or file.have > file.size:
+        while file.sha256 and (piece := part.read(1 << 22)):
+            digest.update(piece)
+            report(Progress(f"checking {file.url.rpartition('/')[2]}", part.tell(), file.size))
+    if file.sha256 not in (None, digest.hexdigest()) or file.have > file.size:
         file.part.unlink()
         raise DownloadFailed(f"{file.url} arrived damaged and was deleted. Try again.")

@@ -19,6 +19,7 @@ _IS_SMOLLM3 = b"general.architecture" + (8).to_bytes(4, "little") + (7).to_bytes
 def _download(channel: Channel) -> None:
     from playground.models.local.download import DownloadFailed, obtain
 
+    os.nice(5)  # the screen and the tools come first
     stage, sent = "", 0.0
 
     def report(progress: Progress) -> None:
@@ -69,7 +70,6 @@ def main() -> None:
     connection, lifeline, _ = map(int, sys.argv[1:])
     channel = Channel(connection)
     posix.die_with_host(lifeline)
-    os.nice(5)  # the screen comes first
     # The job holds the server's key, so it comes over the pipe: other users can read a command line.
     if job := channel.receive():
         _serve(channel, job) if job["op"] == "serve" else _download(channel)
