@@ -1,6 +1,7 @@
 """Four providers' wire formats, through the real LiteLLM, against loopback servers."""
 
 import json
+from pathlib import Path
 
 import pytest
 import wire
@@ -8,6 +9,7 @@ from scripted import Refusal
 from support import write
 from wire import CALLS, FORMATS, INPUT_TOKENS, OUTPUT_TOKENS, Turn
 
+from playground.models.client import Models
 from playground.sessions import history, store
 
 TOOLS = """
@@ -208,3 +210,35 @@ async def test_for_ollama_a_tool_choice_narrows_what_is_offered(talk):
         await answer(engine)
     offered = [[tool["function"]["name"] for tool in each.get("tools", [])] for each in server.requests]
     assert offered == [[], ["ping"], ["weather", "ping"]]
+
+
+async def test_nothing_is_contacted_but_the_chosen_model_and_nothing_is_printed(talk, servers, monkeypatch, capfd):
+    ports = [server.server_port for server in servers.values()]
+    watch = f"""
+        import sys
+
+        def watch(event, details):
+            if event in ("socket.connect", "socket.getaddrinfo"):
+                host, port = (details[1] if event == "socket.connect" else details)[:2]
+                with open("contacts", "a") as file:
+                    print(host, port, file=file)
+                if host != "127.0.0.1" or port not in {ports}:
+                    raise OSError("stopped by the test")
+
+        sys.addaudithook(watch)
+    """
+    engine, _ = await talk(OPENAI)
+    monkeypatch.setenv("PYTHONPATH", str(write("watch/sitecustomize.py", watch).parent))
+    monkeypatch.delenv("LITELLM_OFFLINE_MODE")  # the model process must set it itself
+    monkeypatch.delenv("OLLAMA_API_BASE")
+    engine.models = Models(engine.settings)
+    try:
+        for format in FORMATS:
+            servers[format].replies += Refusal(500, "Oh."), Turn(counted=False)
+            engine.configure(model=format.model, api_base=servers[format].url)
+            await failure(engine)
+            await answer(engine, None)
+    finally:
+        await engine.models.close()
+    assert set(Path("contacts").read_text().splitlines()) == {f"127.0.0.1 {port}" for port in ports}
+    assert capfd.readouterr() == ("", "")
