@@ -112,8 +112,7 @@ async def test_always_covers_the_calls_that_wait_and_later_ones_and_can_be_saved
     assert Path("playground.toml").read_text() == saved
 
 
-async def test_typing_when_a_question_appears_decides_nothing(start, model, monkeypatch):
-    monkeypatch.setattr("playground.tui.approvals.TYPING_PAUSE", 600)
+async def test_typing_when_a_question_appears_decides_nothing(start, model):
     reply = calls(("weather", {"city": "A"}))
     reply.deltas.insert(0, hold := threading.Event())
     model.script(reply)
@@ -124,6 +123,11 @@ async def test_typing_when_a_question_appears_decides_nothing(start, model, monk
         await user.sees("Run this call?")
         await user.press(*"any")
         assert (user.main.prompt.box.text, user.calls[0].decided) == ("many", None)
+        await user.sees("Tab to decide")
+        await user.press("tab")
+        await user.decides("y")
+        await user.waits(1)
+        assert (user.main.prompt.box.text, user.calls[0].status) == ("many", "ok")
 
 
 async def test_escape_stops_the_turn_and_keeps_it(start, model):
@@ -329,3 +333,14 @@ async def test_an_approval_says_what_it_does_not_show(start, model):
         await user.sees("lines out of sight")
         await user.decides("end")
         await user.sees("The rest of this value is not shown")
+
+
+async def test_an_edit_from_1_to_true_is_an_edit(start, model):
+    model.script(calls(("put", {"value": 1})))
+    async with driving(await start("def put(value): return repr(value)")) as user:
+        await user.says("go")
+        await user.decides("e")
+        await user.gets_dialog()
+        await user.press("backspace", *"true", "enter")
+        await user.waits(1)
+    assert model.answers() == ['The user changed the arguments to {"value": true} and wants this outcome used:\nTrue']

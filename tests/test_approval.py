@@ -108,3 +108,32 @@ def test_saving_a_rule_keeps_the_rest_of_the_file(before):
     settings.rules.append(DOCS)
     after = Path("playground.toml").read_bytes().decode()
     assert (load_settings(), "# é" in after, "\r\n" in after) == (settings, "# é" in before, "\r\n" in before)
+
+
+async def test_deny_rules_see_through_lists_aliases_and_decimals(start):
+    tools = """
+        from decimal import Decimal
+        from pydantic import BaseModel, Field
+        class Recipient(BaseModel):
+            email: str
+            force: bool = Field(False, exclude=True)
+        def send(to: list[Recipient], amount: Decimal, from_: str = Field(alias="from")): pass
+    """
+    engine = await start(tools, **FLAG)
+    arguments = {"to": [{"email": "a@x"}, {"email": "b@y", "force": True}], "amount": 100, "from": "boss"}
+    for tests, status in [
+        *((each, "denied") for each in [{"to.email": "*@y"}, {"to": {"force": True}}, {"from": "b*"}, {"amount": 100}]),
+        *((each, "ok") for each in [{"to.email": "*@z"}, {"amount": 10}, {"amount": True}]),
+    ]:
+        engine.settings.rules = [Rule("deny", "send", tests)]
+        assert (await engine.call("send", arguments, by_hand=False)).status == status, tests
+
+
+async def test_a_tool_pinned_while_its_question_waits_does_not_run(start):
+    async def pin_then_approve(question):
+        engine.stand_ins["read"] = StandIn("result", "pinned")
+        return Decision("run")
+
+    engine = await start(TOOLS, pin_then_approve)
+    call = await engine.call("read", {}, by_hand=False)
+    assert (call.result, call.started) == ("pinned", None)

@@ -195,3 +195,60 @@ async def test_unusual_results(start):
     engine = await start("import collections, datetime, pathlib, uuid\ndef value(code: str): return eval(code)")
     for code, result in expected.items():
         assert (await engine.call("value", {"code": code})).result == result
+
+
+async def test_fields_options_and_wrappers(start):
+    engine = await start("""
+        import asyncio, datetime, functools, io, typing as t
+        from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+        class Options(t.TypedDict, total=False):
+            size: t.Required[int]
+            note: str
+        class Strict(BaseModel):
+            model_config = ConfigDict(strict=True)
+            day: datetime.date
+        def _blocking(function):
+            return functools.wraps(function)(lambda: asyncio.run(function()))
+
+        def left_out(file: io.IOBase = Field(default=None)): return file
+        def optional(x: t.Optional[int] = Field(description="d")): return x
+        def checked(x: t.Annotated[str, AfterValidator(str.upper)] = None): return x
+        def unpacked(**options: t.Unpack[Options]): return options
+        def strict(value: Strict): return value.day.year
+        def inner(groups: dict[str, t.Iterable[int]]): return [sum(each) for each in groups.values()]
+        def views(): return {"zed": 1, "amy": 2}.keys()
+        @_blocking
+        async def wrapped(): return "ran"
+    """)
+    for name, arguments, outcome in [
+        ("left_out", {}, ("ok", None)),
+        ("optional", {}, ("ok", None)),
+        ("checked", {"x": None}, ("ok", None)),
+        ("checked", {"x": "a"}, ("ok", "A")),
+        ("unpacked", {"size": "2"}, ("ok", {"size": 2})),
+        ("unpacked", {"note": "a"}, ("invalid", None)),
+        ("strict", {"value": {"day": "2020-01-01"}}, ("ok", 2020)),
+        ("inner", {"groups": {"a": ["x"]}}, ("invalid", None)),
+        ("views", {}, ("ok", ["zed", "amy"])),
+        ("wrapped", {}, ("ok", "ran")),
+    ]:
+        call = await engine.call(name, arguments)
+        assert (call.status, call.result) == outcome, (call.record(), engine.toolbox.catalog.problems)
+
+
+async def test_an_import_in_a_tools_body_finds_its_own_sibling(start):
+    for folder in "ab":
+        write(f"tools/{folder}/_util.py", f"NAME = {folder!r}")
+        write(f"tools/{folder}/use.py", f"def in_{folder}():\n    import _util\n    return _util.NAME")
+    engine = await start()
+    assert [(await engine.call(f"in_{folder}", {})).result for folder in "abab"] == list("abab")
+
+
+@pytest.mark.parametrize(
+    "option", ["timeout='5'", "timeout=float('inf')", "category=['a']", "parameters={'properties': ['a']}"]
+)
+async def test_a_wrong_option_is_a_problem_of_its_file_alone(start, option):
+    write("tools/bad.py", f"from playground import tool\n@tool({option})\ndef bad(): pass")
+    catalog = (await start("def fine(): from " + "." * 30 + "x import y")).toolbox.catalog
+    (problem,) = catalog.problems
+    assert (list(catalog.tools), problem.source, "must be" in problem.message) == (["fine"], "tools/bad.py:2", True)

@@ -153,3 +153,54 @@ def test_thousands_of_secrets_are_each_found():
         "[masked] 77 [masked] abc",
         "none",
     ]
+
+
+async def test_secrets_of_any_shape_and_in_shortened_text(start, model):
+    tools = """
+        import pprint
+        from pydantic import BaseModel, Field, RootModel, Secret, SecretStr
+        from playground import tool
+        class Card(BaseModel):
+            api_pin: str = Field(alias="apiPin")
+            number: str
+        class Count(BaseModel):
+            n: int
+        @tool
+        def shapes(pair: tuple[str, SecretStr], root: RootModel[SecretStr], generic: Secret[str]): pass
+        @tool
+        def headers(**values: SecretStr): pass
+        @tool(trace_mask=["api_pin", "card.number"])
+        def pay(card: Card): pass
+        @tool(trace_mask=["key"])
+        def shortens(key: str):
+            pprint.pprint(key, width=30)
+            Count(n=key)
+        @tool(trace=False)
+        def private_note(text: str): pass
+    """
+    engine = await start(tools)
+    model.script(
+        calls(
+            ("shapes", {"pair": ["user", "zebra1"], "root": "zebra2", "generic": "zebra3"}),
+            ("headers", {"auth": "zebra4"}),
+            ("pay", {"card": {"apiPin": "zebra5", "number": "zebra6"}}),
+            ("shortens", {"key": "zebra7" * 10 + "\n" + "zebra8" * 10}),
+            ("shortens", '{"key": {"a": ["zebra9", "zebraA"]}, "note": "kept'),
+            ("privat_note", {"text": "zebraB"}),
+        )
+    )
+    await engine.ask("go")
+    assert [call.status for call in engine.session.timeline.calls.values()] == [
+        *["ok"] * 3,
+        "error",
+        "invalid",
+        "invalid",
+    ]
+    stored = everything_stored(engine)
+    assert ("zebra" in stored, "kept" in stored) == (False, True)
+
+
+async def test_a_tool_that_failed_to_load_may_have_had_masks(start):
+    engine = await start(TOOLS + "    raise ImportError")
+    await engine.call("by_option", {"pin": "zebra"})
+    assert "zebra" not in everything_stored(engine)

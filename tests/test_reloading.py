@@ -129,3 +129,20 @@ async def test_a_library_sees_the_variables_that_user_code_sets_first(watching, 
     await engine.toolbox.loader.spare_ready()
     write("tools/kit.py", code + "  # edited")
     assert (await engine.call("mode", {})).result == "set"
+
+
+async def test_a_file_that_a_lazy_import_reaches_counts_as_the_tools_code(watching):
+    write("lib/a.py", "from lib.b import VALUE")
+    write("lib/b.py", "VALUE = 1")
+    engine = await watching("def value():\n    from lib.a import VALUE\n    return VALUE")
+    write("lib/b.py", "VALUE = 2")
+    assert await until(lambda: notes(engine)) == ["Reloaded: value changed"]
+
+
+@pytest.mark.parametrize(("statement", "file"), [("import _new", "tools/_new.py"), ("from app import db", "app/db.py")])
+async def test_creating_a_missing_module_mends_the_tool(watching, statement, file):
+    write("app/__init__.py", "")
+    engine = await watching(f"{statement}\ndef value(): pass")
+    assert engine.toolbox.catalog.problems
+    write(file, "")
+    await until(lambda: "value" in engine.toolbox.catalog.tools)

@@ -205,3 +205,31 @@ async def test_progress_appears_while_the_call_runs(start):
     )
     engine.stop()
     assert (await running).status == "cancelled"
+
+
+async def test_one_calls_side_effects_do_not_spoil_the_next(start):
+    engine = await start("""
+        import io, os, sys
+        def steal(): sys.stdout = io.StringIO()
+        def fork():
+            if (pid := os.fork()) == 0: return "child"
+            os.waitpid(pid, 0)
+            print("heard")
+            return "parent"
+    """)
+    await engine.call("steal", {})
+    call = await engine.call("fork", {})
+    assert (call.result, call.finished.stdout) == ("parent", "heard\n")
+
+
+async def test_a_queued_call_stops_while_the_one_ahead_runs_on(start):
+    engine = await start(STUCK, timeout=600)
+    ahead = asyncio.create_task(engine.call("sleeps", {}))
+    await until(lambda: any(run.call.live.phase == "running" for run in engine.running.values()))
+    behind = asyncio.create_task(engine.call("count", {}))
+    await until(lambda: len(engine.running) == 2)
+    list(engine.running.values())[1].stop()
+    assert ((await behind).status, ahead.done()) == ("cancelled", False)
+    engine.stop()
+    await ahead
+    assert (await engine.call("count", {})).result == 1

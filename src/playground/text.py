@@ -26,6 +26,11 @@ def as_json(value: Any, indent: int | None = None) -> str:
     return _HIDDEN.sub(lambda found: "\\u007f" if found.group() == "\x7f" else json.dumps(found.group())[1:-1], text)
 
 
+def same_json(one: Any, other: Any) -> bool:
+    """Unlike `==`, it tells true from 1 and 1 from 1.0."""
+    return one is other or json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
+
+
 def as_text(value: Any, indent: int | None = None) -> str:
     """A string as it is, anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, indent=indent, ensure_ascii=False)

@@ -63,10 +63,26 @@ def alternatives(hint: Any) -> list[Any]:
 
 
 def eager(hint: Any) -> Any:
-    """A list in place of an iterable, which Pydantic would check only while the tool reads it."""
-    origin = get_origin(hint) or hint
+    """Lists in place of iterables, which Pydantic would check only while the tool reads them."""
+    origin, inner = get_origin(hint) or hint, tuple(map(eager, get_args(hint)))
     if origin in (collections.abc.Iterable, collections.abc.Collection):
-        return types.GenericAlias(list, get_args(hint) or (Any,))
+        return types.GenericAlias(list, inner or (Any,))
     if origin in (Union, types.UnionType):
-        return Union[tuple(map(eager, get_args(hint)))]  # noqa: UP007
-    return hint
+        return Union[inner]  # noqa: UP007
+    return types.GenericAlias(origin, inner) if inner and origin in (list, dict, tuple) else hint
+
+
+def holds_secret(hint: Any) -> bool:
+    """Also for `Secret[T]`, which leaves no mark in a schema."""
+    return hasattr(get_origin(hint) or hint, "get_secret_value") or any(map(holds_secret, get_args(hint)))
+
+
+def unpacked(hint: Any) -> dict[str, tuple[Any, bool]] | None:
+    """For `**kwargs: Unpack[SomeTypedDict]`, each key's type and whether it is required."""
+    if getattr(get_origin(hint), "_name", None) != "Unpack":
+        return None
+    import pydantic  # noqa: F401 (in a bare environment this is what brings in typing_extensions)
+    from typing_extensions import get_type_hints
+
+    (shape,) = get_args(hint)
+    return {name: (kind, name in shape.__required_keys__) for name, kind in get_type_hints(shape).items()}

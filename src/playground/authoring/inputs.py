@@ -10,7 +10,7 @@ from typing import Any
 from playground.authoring import hints
 from playground.authoring.errors import ToolDefinitionError, ToolInputValidationError
 from playground.authoring.schemas import Schema, SchemaValidator, follow, without_titles
-from playground.authoring.signature import Caller, innermost
+from playground.authoring.signature import Caller, innermost, validated
 from playground.authoring.values import to_json
 
 
@@ -100,7 +100,7 @@ class ModelInput:
             if unknown := [name for name in arguments if name not in known]:
                 raise ToolInputValidationError(dict.fromkeys(unknown, "Unknown argument"))
         try:
-            instance = self._model.model_validate(arguments)
+            instance = validated(self._model, arguments)
         except ValidationError as error:
             raise ToolInputValidationError.from_pydantic(error) from None
         return {self._whole: instance} if self._whole else dict(instance)

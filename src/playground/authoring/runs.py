@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from playground.authoring.secrets import Secrets, values_of
+from playground.authoring.secrets import Secrets, field_key, values_of
 from playground.authoring.values import to_json
 
 
@@ -86,7 +86,7 @@ def observed(name: str, kind: str, given: Any, mask: Collection[str] = (), trace
     if not listening:
         yield run
         return
-    fields = {each.lower() for each in mask}
+    fields = set(map(field_key, mask))
     run.input = _snapshot(given)
     for recorder in listening:
         recorder.runs.append(run)

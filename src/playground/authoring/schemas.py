@@ -60,15 +60,21 @@ def secret_properties(schema: Schema) -> list[str]:
         for each in subschemas(schema)
         if isinstance(properties := each.get("properties"), dict)
         for name, child in properties.items()
-        if _is_secret(child)
+        if _is_secret(child, schema)
     ]
 
 
-def _is_secret(schema: Any) -> bool:
-    if not isinstance(schema, dict):
-        return False
-    inner = [*schema.get("anyOf", []), schema.get("items"), schema.get("additionalProperties")]
-    return schema.get("format") == "password" or any(map(_is_secret, inner))
+def _is_secret(schema: Any, root: Schema, depth: int = 0) -> bool:
+    schema = follow(schema, root)
+    inner = [
+        each
+        for keyword in _HOLD_UNNAMED
+        if (held := schema.get(keyword))
+        for each in (held if isinstance(held, list) else [held])
+    ]
+    return schema.get("format") == "password" or (
+        depth < 6 and any(_is_secret(each, root, depth + 1) for each in inner)
+    )
 
 
 class SchemaValidator:

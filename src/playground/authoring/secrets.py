@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -13,19 +14,27 @@ MASK = "[masked]"
 # A secret shorter than this is replaced only where it stands alone: "12" must not eat into "3128".
 _SHORT = 4
 _LONGEST_REMNANT = 5_000
-_CUT = re.compile(r"(\n\[(?:Cut after|[\d,]+ \w+ left out)[^\]\n]*\]\n?)")
+_CUT = re.compile(r"(\n\[(?:Cut after|[\d,]+ \w+ left out)[^\]\n]*\]\n?|\.\.\.)")
 
 
-def _named(key: str, fields: Collection[str]) -> bool:
-    """A dotted key, as a span's `db.password`, also goes by its last part."""
-    return bool(fields) and ((key := key.lower()) in fields or key.rpartition(".")[2] in fields)
+EVERY_FIELD = "*"
+
+
+@functools.lru_cache(maxsize=4096)
+def field_key(name: str) -> str:
+    """How names are compared: `api_pin` is also `apiPin`, and a dotted name goes by its last part."""
+    return name.rpartition(".")[2].lower().replace("_", "").replace("-", "")
+
+
+def is_named(key: str, fields: Collection[str]) -> bool:
+    return bool(fields) and (field_key(key) in fields or EVERY_FIELD in fields)
 
 
 def values_of(data: Any, fields: Collection[str], inside: bool = False) -> Iterator[str]:
-    """The text of each value under a key in `fields` (given in lower case), at any depth."""
+    """The text of each value under a key in `fields` (each a `field_key`), at any depth."""
     if isinstance(data, dict):
         for key, item in data.items():
-            yield from values_of(item, fields, inside or _named(key, fields))
+            yield from values_of(item, fields, inside or is_named(key, fields))
     elif isinstance(data, list):
         for item in data:
             yield from values_of(item, fields, inside)
@@ -58,6 +67,7 @@ class Secrets:
             spellings = {
                 value,
                 value.strip(),
+                *(line.strip() for line in value.splitlines() if len(line.strip()) >= 2 * _SHORT),
                 repr(raw)[2:-1],
                 quote(raw),
                 quote_plus(raw),
@@ -70,13 +80,16 @@ class Secrets:
 
     def scrub_text(self, text: str) -> str:
         text = self._scrub_whole(text)
-        return self._scrub_cut_ends(text) if self._spellings and "\n[" in text else text
+        return self._scrub_cut_ends(text) if self._spellings and ("\n[" in text or "..." in text) else text
 
     def _scrub_cut_ends(self, text: str) -> str:
-        """Where the playground has shortened a text, half of a secret may be left on either side."""
+        """Where the playground or a `repr` has shortened a text, half of a secret may be left on either side."""
         parts = _CUT.split(text)
         for index in range(1, len(parts), 2):
-            for secret in tuple(self._spellings):
+            before, after = parts[index - 1][-_LONGEST_REMNANT:], parts[index + 1][:_LONGEST_REMNANT]
+            for secret in [
+                each for each in tuple(self._spellings) if each[:_SHORT] in before or each[-_SHORT:] in after
+            ]:
                 for size in range(min(len(secret) - 1, _LONGEST_REMNANT), _SHORT - 1, -1):
                     if parts[index - 1].endswith(secret[:size]):
                         parts[index - 1] = parts[index - 1][:-size] + MASK
@@ -104,7 +117,7 @@ class Secrets:
             return self.scrub_text(data)
         if isinstance(data, dict):
             return {
-                self.scrub_text(key): MASK if item is not None and _named(key, fields) else self.scrub(item, fields)
+                self.scrub_text(key): MASK if item is not None and is_named(key, fields) else self.scrub(item, fields)
                 for key, item in data.items()
             }
         if isinstance(data, list):

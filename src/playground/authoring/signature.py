@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import json
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -16,9 +17,11 @@ from playground.authoring.context import ToolContext
 from playground.authoring.docstrings import parse_docstring
 from playground.authoring.errors import ToolDefinitionError, ToolInputValidationError
 from playground.authoring.schemas import Schema, without_titles
+from playground.authoring.secrets import EVERY_FIELD
 from playground.authoring.values import to_json
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_ABSENT = object()
 
 
 def innermost(function: Any) -> Any:
@@ -36,7 +39,8 @@ def innermost(function: Any) -> Any:
 
 
 def is_async(function: Any) -> bool:
-    inner = innermost(function)
+    """Judged from outside: a sync wrapper around an async function may run a loop of its own."""
+    inner = function if inspect.isroutine(function) else innermost(function)
     return inspect.iscoroutinefunction(function) or (
         inspect.iscoroutinefunction(inner) or inspect.isasyncgenfunction(inner)
     )
@@ -91,6 +95,8 @@ class Signature:
     def __init__(self, function: Callable[..., Any], hidden: Collection[str] = (), doc: str | None = None) -> None:
         self.call = Caller(function)
         self.notes: list[str] = []
+        self.secret_names: list[str] = []
+        self._left_out: dict[str, _Field] = {}
         inner = innermost(function)
         self.docstring = parse_docstring(doc or inspect.getdoc(inner))
         self._extra: Any = None
@@ -99,10 +105,16 @@ class Signature:
             if name in hidden or name in self.call.context_names:
                 continue
             hint = hints.resolve(parameter.annotation, inner, name)
-            if parameter.kind is Parameter.VAR_KEYWORD:
+            if parameter.kind is not Parameter.VAR_KEYWORD:
+                self._add_field(parameter, hint)
+            elif (keys := hints.unpacked(hint)) is None:
                 self._extra = hint
-            else:  # Neutral field names, as Pydantic reserves some that are fine for a parameter.
-                self._fields[f"field_{len(self._fields)}_"] = self._field(parameter, hint)
+                self.secret_names += [EVERY_FIELD] * hints.holds_secret(hint)
+            else:
+                for key, (kind, required) in keys.items():
+                    self._add_field(
+                        Parameter(key, Parameter.KEYWORD_ONLY, default=Parameter.empty if required else _ABSENT), kind
+                    )
         with warnings.catch_warnings(), _standard_typed_dicts():
             warnings.simplefilter("ignore")
             try:
@@ -111,25 +123,34 @@ class Signature:
                 self._drop_unusable_fields()
                 self._build()
 
-    def _field(self, parameter: Parameter, hint: Any) -> _Field:
+    def _add_field(self, parameter: Parameter, hint: Any) -> None:
         from pydantic import Field
         from pydantic.fields import FieldInfo
 
         base, metadata = hints.split_annotated(hint)
+        infos = [item for item in (*metadata, parameter.default) if isinstance(item, FieldInfo)]
+        checks = [item for item in metadata if not isinstance(item, (FieldInfo, str))]
         base, default = hints.eager(base), parameter.default
-        infos = [item for item in (*metadata, default) if isinstance(item, FieldInfo)]
-        if default is Parameter.empty and infos and not infos[-1].is_required():
-            default = metadata.pop(metadata.index(infos[-1]))
+        if default is Parameter.empty or isinstance(default, FieldInfo):
+            optional = None if type(None) in hints.alternatives(base) else Parameter.empty
+            default = infos.pop() if infos and not infos[-1].is_required() else optional
         if parameter.kind is Parameter.VAR_POSITIONAL:
             base, default = list[base], []  # type: ignore[valid-type]
-        elif getattr(default, "default", default) is None and base is not Any:
-            base = Optional[base]  # noqa: UP045
-        elif default is Parameter.empty and type(None) in hints.alternatives(base):
-            default = None
+        elif (
+            getattr(default, "default", default) is None
+            and base is not Any
+            and type(None) not in hints.alternatives(base)
+        ):
+            # Outside the checks, which were written for the other type alone.
+            base, checks = Optional[Annotated[(base, *checks)] if checks else base], []  # noqa: UP045
         written = [item for item in metadata if isinstance(item, str)]
         description = written[0] if written else self.docstring.parameters.get(parameter.name)
         ours: dict[str, Any] = {"alias": parameter.name} | ({"description": description} if description else {})
-        return _Field(parameter, Annotated[(base, Field(**ours), *metadata)], default)
+        # Neutral field names, as Pydantic reserves some that are fine for a parameter.
+        self._fields[f"field_{len(self._fields)}_"] = _Field(
+            parameter, Annotated[(base, Field(**ours), *checks, *infos)], default
+        )
+        self.secret_names += [parameter.name] * hints.holds_secret(hint)
 
     def _build(self) -> None:
         from pydantic import TypeAdapter
@@ -152,14 +173,14 @@ class Signature:
                 _model_of({key: field}).model_json_schema()
             except Exception as error:
                 name, kind = field.parameter.name, inspect.formatannotation(field.parameter.annotation)
-                if field.parameter.default is Parameter.empty:
+                if field.default is Parameter.empty:
                     raise ToolDefinitionError(
                         f"Parameter {name!r} has the type {kind}, which has no JSON form "
                         f"({str(error).partition('. ')[0].splitlines()[0]}). "
                         "Use a JSON type, a dataclass or a Pydantic model, or give it a default."
                     ) from error
                 self.notes.append(f"{name} is left out and keeps its default: {kind} has no JSON form.")
-                del self._fields[key]
+                self._left_out[key] = self._fields.pop(key)
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The real objects that the function will get, by parameter name, defaults included."""
@@ -172,7 +193,7 @@ class Signature:
         accepted = ", ".join(self.schema["properties"]) or "none"
         faults = dict.fromkeys(refused, f"Unknown argument (the parameters are: {accepted})")
         try:
-            model = self._model.model_validate(known)
+            model = validated(self._model, known)
             extras = self._extras.validate_python(others) if others and not refused else {}
         except ValidationError as error:
             faults = ToolInputValidationError.from_pydantic(error).fields | faults
@@ -183,10 +204,25 @@ class Signature:
             given = key in model.model_fields_set or isinstance(field.default, FieldInfo)
             # The function's own default, not Pydantic's copy: sentinels are compared by identity.
             values[field.parameter.name] = getattr(model, key) if given else field.default
-        return values | extras
+        for field in self._left_out.values():
+            if isinstance(field.default, FieldInfo):
+                values[field.parameter.name] = field.default.get_default(call_default_factory=True)
+        return {name: value for name, value in values.items() if value is not _ABSENT} | extras
 
     def _is_reserved(self, name: str) -> bool:
         return name in self.call.parameters and self.call.parameters[name].kind not in _VARIADIC
+
+
+def validated(model: Any, arguments: dict[str, Any]) -> Any:
+    """A strict model takes a date as text only from JSON, which is where these arguments came from."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate(arguments)
+    except ValidationError as error:
+        with contextlib.suppress(ValueError, TypeError):
+            return model.model_validate_json(json.dumps(arguments))
+        raise error
 
 
 def _model_of(fields: dict[str, _Field]) -> Any:

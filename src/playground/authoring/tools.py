@@ -71,6 +71,8 @@ class Tool(Generic[P, R]):
     ) -> None:
         self.func: Any = func
         _refuse_unusable(func)
+        _check_options(name=name, description=description, category=category, prompt_context=prompt_context)
+        _check_options(timeout=timeout, cache_ttl=cache_ttl or None, parameters=parameters)
         if parameters is not None and input_schema is not None:
             raise ToolDefinitionError("Give parameters or input_schema, not both.")
         self.name = name or _default_name(func)
@@ -167,6 +169,11 @@ class Tool(Generic[P, R]):
         """Ways in which the schema and the function differ."""
         return self._input.notes
 
+    @property
+    def masked_fields(self) -> list[str]:
+        """`trace_mask`, and the fields that are secret by their type."""
+        return [*self.trace_mask, *secret_properties(self.schema), *getattr(self._input, "secret_names", ())]
+
     def describe(self) -> dict[str, Any]:
         """The name, description and `input_schema`, with the category and prompt context if set."""
         extras = {"category": self.category, "prompt_context": self.prompt_context}
@@ -189,7 +196,7 @@ class Tool(Generic[P, R]):
             if name not in bound:
                 kwargs[name] = current_context.get() or ToolContext()
         given = {name: value for name, value in bound.items() if name not in call.context_names}
-        if inspect.iscoroutinefunction(innermost(call.function)):
+        if _self.is_async and not inspect.isasyncgenfunction(innermost(call.function)):
             return _self._awaited(given, lambda: call.function(*args, **kwargs))  # type: ignore[return-value]
         with _self._observed(given) as run:
             run.output = result = call.function(*args, **kwargs)
@@ -204,7 +211,7 @@ class Tool(Generic[P, R]):
         mask = list(self.trace_mask)
         if recorders.get():
             with contextlib.suppress(ToolDefinitionError):  # a direct call needs no schema
-                mask += secret_properties(self.schema)
+                mask = self.masked_fields
         return observed(self.name, "tool", given, mask, self.trace)
 
     def execute(self, arguments: dict[str, Any] | None = None, context: ToolContext | None = None) -> Any:
@@ -303,6 +310,19 @@ def _refuse_unusable(func: Any) -> None:
         raise ToolDefinitionError(f"The class {func.__name__} has no run() method. {remedy}.")
     if not callable(func) and not _has_run(func):
         raise ToolDefinitionError(f"{func!r} is not a function. To name a tool, write @tool(name=...).")
+
+
+def _check_options(**options: Any) -> None:
+    for name, value in options.items():
+        if name in ("timeout", "cache_ttl"):
+            wanted, fits = "a number of seconds above zero", isinstance(value, (int, float)) and 0 < value < 1e15
+        elif name == "parameters":
+            wanted = "a JSON Schema whose properties are a dict"
+            fits = isinstance(value, dict) and isinstance(value.get("properties", {}), dict)
+        else:
+            wanted, fits = "a string", isinstance(value, str)
+        if value is not None and not fits:
+            raise ToolDefinitionError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def _default_name(func: Any) -> str:

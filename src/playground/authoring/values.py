@@ -8,7 +8,7 @@ import json
 import math
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
+from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Set, ValuesView
 from typing import Any
 
 MAX_DEPTH = 150
@@ -79,7 +79,7 @@ class Converter:
             return self._object(zip(value._fields, value, strict=True))
         if isinstance(value, Iterator):
             return list(map(self.yielded, value)) if self._consume else f"<{type(value).__name__}>"
-        if isinstance(value, (list, tuple, range, deque, ValuesView)):
+        if isinstance(value, (list, tuple, range, deque, KeysView, ItemsView, ValuesView)):
             return [self.convert(item) for item in value]
         if isinstance(value, Set):
             return sorted(map(self.convert, value), key=_set_order)
@@ -118,17 +118,20 @@ class Converter:
             return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         if hasattr(kind, "model_dump"):
             return self._model(value)
+        if kind.__module__.startswith("pandas") and hasattr(kind, "to_dict"):
+            return _table(value)
         if hasattr(kind, "tolist"):  # NumPy arrays and scalars
             return value.tolist()
-        if kind.__module__.startswith("pandas") and hasattr(kind, "columns"):
-            return value.to_dict("records")
         if kind.__module__ == "sqlite3" and hasattr(kind, "keys"):
             return dict(value)
         return _scalar(value)
 
     def _model(self, model: Any) -> Any:
-        if self._reveal_secrets:
-            return model.model_dump(by_alias=True, warnings=False)
+        if self._reveal_secrets:  # what is really there, which exclusions and serializers would hide
+            if getattr(model, "__pydantic_root_model__", False):
+                return model.root
+            fields = getattr(type(model), "model_fields", {})
+            return {getattr(fields.get(name), "alias", None) or name: item for name, item in model}
         try:
             return model.model_dump(mode="json", warnings=False)
         except ValueError:  # a field that Pydantic cannot write, such as binary data
@@ -136,6 +139,14 @@ class Converter:
 
 
 _NON_FINITE = {math.inf: "Infinity", -math.inf: "-Infinity"}
+
+
+def _table(table: Any) -> Any:
+    """A pandas frame or series, with its index unless that is only the row numbers."""
+    labelled = table.index.names != [None] or table.index.dtype.kind != "i"
+    if table.ndim == 1:
+        return table.to_dict() if labelled else table.tolist()
+    return (table.reset_index() if labelled else table).to_dict("records")
 
 
 def _set_order(item: Any) -> tuple[float, str]:

@@ -6,6 +6,7 @@ import fnmatch
 import posixpath
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from typing import Any, Literal, Protocol
 
 from playground.sessions.entries import Call
@@ -99,31 +100,32 @@ def _matches(rule: Rule, call: Validated) -> bool:
     """Judged on validated values, so a default counts and "5" cannot slip past a rule for 5."""
     if not fnmatch.fnmatchcase(call.spec.name, rule.tool):
         return False
-    for path, wanted in rule.arguments.items():
-        value: Any = call.values
-        for part in [path] if path in call.values else path.split("."):
-            if not isinstance(value, dict) or part not in value:
-                return False
-            value = value[part]
-        if not _fits(value, wanted, allowing=rule.action == "allow"):
-            return False
-    return True
+    allowing = rule.action == "allow"
+    # The values go by Python's names. The arguments are there for a name that the schema gives as an alias.
+    return _fits(call.arguments | call.values, rule.arguments, allowing)
 
 
 def _fits(value: Any, wanted: Any, allowing: bool) -> bool:
     """Where there is doubt, an allow rule does not match and the other two do."""
-    if isinstance(wanted, list):
-        if not isinstance(value, list):
-            return any(_fits(value, each, allowing) for each in wanted)
-    elif isinstance(wanted, dict):
-        return isinstance(value, dict) and all(
-            name in value and _fits(value[name], each, allowing) for name, each in wanted.items()
-        )
     if isinstance(value, list):
         return bool(value) and (all if allowing else any)(_fits(item, wanted, allowing) for item in value)
+    if isinstance(wanted, list):
+        return any(_fits(value, each, allowing) for each in wanted)
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(_has(value, path, each, allowing) for path, each in wanted.items())
+    if isinstance(wanted, bool) or (isinstance(value, bool) and not isinstance(wanted, str)):
+        return value is wanted
     if not isinstance(wanted, str):
-        return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
+        try:
+            return Decimal(str(value)) == Decimal(str(wanted))  # a Decimal argument is shown as text
+        except InvalidOperation:
+            return False
     text = as_text(value)
     if allowing:
         return fnmatch.fnmatchcase(text, wanted) and (".." not in text.split("/") or ".." in wanted)
     return any(fnmatch.fnmatchcase(each.strip().lower(), wanted.lower()) for each in (text, posixpath.normpath(text)))
+
+
+def _has(value: dict[str, Any], path: str, wanted: Any, allowing: bool) -> bool:
+    name, _, rest = (path, "", "") if path in value else path.partition(".")
+    return name in value and _fits(value[name], {rest: wanted} if rest else wanted, allowing)

@@ -12,6 +12,7 @@ from playground.engine.approval import YOU, Decision, Question, always_rule
 from playground.protocol import Message
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Live
+from playground.text import same_json
 from playground.toolbox.process import Job
 from playground.toolbox.toolbox import CodeChanged, Debug, Refused, Validated
 
@@ -100,6 +101,9 @@ class CallRun:
             except CodeChanged:
                 await self.validate()
                 continue
+            except Exception as error:  # the call must get its answer even so
+                self.finish({"status": "unknown", "error": {"type": "PlaygroundFault", "message": repr(error)}})
+                raise
             event = self._finished(outcome)
             if outcome.get("large"):
                 self._enter("saving")
@@ -151,11 +155,6 @@ class CallRun:
         """None if the call was stopped while a person was being asked."""
         assert self._validated
         validated, policy = self._validated, self._engine.policy
-        pinned = self._engine.stand_ins.get(self.call.tool)
-        if pinned and pinned.kind != "delay":
-            return (None if self._by_hand else policy.denial(validated)) or Decision(
-                "answer", "stand-in", answer=pinned.value
-            )
         if decision := self._without_asking(validated):
             return decision
         why = policy.insists(validated)
@@ -180,11 +179,21 @@ class CallRun:
                     raise CodeChanged
                 if not asking.done() and (decision := self._without_asking(validated)):
                     return decision
-            return asking.result()
+            decision = asking.result()
+            return (self._stand_in(validated) if decision.verdict == "run" else None) or decision
         finally:
             asking.cancel()
 
+    def _stand_in(self, validated: Validated) -> Decision | None:
+        pinned = self._engine.stand_ins.get(self.call.tool)
+        if pinned is None or pinned.kind == "delay":
+            return None
+        denial = None if self._by_hand else self._engine.policy.denial(validated)
+        return denial or Decision("answer", "stand-in", answer=pinned.value)
+
     def _without_asking(self, validated: Validated) -> Decision | None:
+        if stand_in := self._stand_in(validated):
+            return stand_in
         decision = Decision("run") if self._by_hand else self._engine.policy.decide(validated)
         return None if decision and decision.verdict == "run" and not validated.spec.runnable else decision
 
@@ -258,7 +267,7 @@ class CallRun:
         error = ev.Failure(**fields.pop("error")) if "error" in fields else None
         original = timeline.original(call)
         if original.proposed.step:
-            differs = call.arguments != original.proposed.arguments and call.arguments is not None
+            differs = call.arguments is not None and not same_json(call.arguments, original.proposed.arguments)
             limit = self._engine.settings.max_sent_chars
             fields["sent"] = answer_text(
                 fields["status"], fields.get("result"), error, call.arguments if differs else None, limit

@@ -66,7 +66,7 @@ class Engine:
         self.stopping = False
         self._request: asyncio.Task[None] | None = None
         self.session = session
-        session.masker.know_tools(toolbox.catalog.tools.values())
+        self._tell_masker()
         toolbox.listeners.append(self._tools_changed)
         # A session that is resumed keeps its own model settings, except those given as flags.
         names = [name for name in _FROM_SETTINGS if name in self.settings.flags or not session.timeline.steps]
@@ -83,7 +83,7 @@ class Engine:
         self.session.close()
         self.policy.session_rules.clear()
         self.session = session
-        session.masker.know_tools(self.toolbox.catalog.tools.values())
+        self._tell_masker()
         if not session.timeline.steps:
             self.configure(**dict(config))
 
@@ -115,9 +115,14 @@ class Engine:
             run.reconsider()
 
     def _tools_changed(self, change: Change) -> None:
-        self.session.masker.know_tools(change.after.tools.values())
+        self._tell_masker()
         self.session.masker.secrets.add(provider_keys(read_environment()))
         self.reconsider()
+
+    def _tell_masker(self) -> None:
+        masker, catalog = self.session.masker, self.toolbox.catalog
+        masker.know_tools(catalog.tools.values())
+        masker.some_failed_to_load = bool(catalog.problems)
 
     def record_tools(self, specs: Iterable[ToolSpec], removed: Sequence[str] = ()) -> None:
         recorded = self.session.timeline.tools

@@ -11,10 +11,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from playground.authoring.schemas import subschemas
-from playground.authoring.secrets import MASK, Secrets, values_of
+from playground.authoring.secrets import EVERY_FIELD, MASK, Secrets, field_key, is_named, values_of
 from playground.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
+from playground.settings import suggestion
 from playground.text import strict_json
 
 NOT_TRACED = "[not recorded: trace=False]"
@@ -41,6 +42,9 @@ _DATA = {"arguments", "values", "edited", "result", "input", "output"}
 _INNER = {"error", "config", "spans", "frames", "tools"}
 _MAY_HOLD_SECRETS = _CONTENT | _DATA | _INNER | {"name"}
 _CALL_EVENTS = {"proposed", "validated", "decided", "finished"}
+_TOKEN = re.compile(
+    r"""[][{}]|(?:"(?P<double>(?:[^"\\]|\\.)*)"?|'(?P<single>[^']*)'?|(?P<bare>[^][{}\s,:="']+))(?P<colon>\s*[:=])?"""
+)
 
 
 def provider_keys(environment: Mapping[str, str]) -> list[str]:
@@ -52,9 +56,10 @@ class Masker:
 
     def __init__(self, fields: Iterable[str] = ()) -> None:
         self.secrets = Secrets()
-        self._everywhere = {name.lower() for name in fields}
+        self._everywhere = set(map(field_key, fields))
         self._tools: dict[str, ToolSpec] = {}
         self._tool_of_call: dict[str, str] = {}
+        self.some_failed_to_load = False
 
     def know_tools(self, specs: Iterable[ToolSpec]) -> None:
         self._tools.update((spec.name, spec) for spec in specs)
@@ -64,7 +69,14 @@ class Masker:
         if tool in self._tools and not self._tools[tool].trace_mask:
             return self._everywhere
         specs = [] if tool is None else [self._tools[tool]] if tool in self._tools else self._tools.values()
-        return self._everywhere.union(name.lower() for spec in specs for name in spec.trace_mask)
+        return self._everywhere.union(field_key(name) for spec in specs for name in spec.trace_mask)
+
+    def _hidden(self, tool: str | None) -> set[str]:
+        """All of an unknown tool's values, if it may be one whose masks are not known, or an untraced one misspelt."""
+        if tool is None or tool in self._tools:
+            return self._fields(tool)
+        untraced = [name for name, spec in self._tools.items() if not spec.trace]
+        return {EVERY_FIELD} if self.some_failed_to_load or suggestion(tool, untraced) else self._fields(tool)
 
     def _traced(self, tool: str | None) -> bool:
         return tool not in self._tools or self._tools[tool].trace
@@ -92,17 +104,17 @@ class Masker:
         tool = self._tool_of(event)
         if not self._traced(tool):
             event = _bare(event)
-        fields = self._fields(tool)
+        fields = self._hidden(tool)
         if event.type == "replied" and event.tool_calls:
             event = event.model_copy(update={"tool_calls": [self._mask_call(call) for call in event.tool_calls]})
         return self._scrubbed(event, fields) if self.secrets or fields else event
 
     def _mask_call(self, call: ev.ToolCall) -> ev.ToolCall:
         text = call.arguments if self._traced(call.name) else "{}"
-        if self.secrets:
+        if (fields := self._hidden(call.name)) or self.secrets:
             try:
                 parsed = strict_json(text)
-                if (masked := self.secrets.scrub(parsed, self._fields(call.name))) != parsed:
+                if (masked := self.secrets.scrub(parsed, fields)) != parsed:
                     text = json.dumps(masked, ensure_ascii=False)
             except (ValueError, RecursionError):
                 text = self.secrets.scrub_text(text)
@@ -136,8 +148,9 @@ class Masker:
         for each in (inner for schema in schemas.values() for inner in subschemas(schema)):
             if "default" in each:
                 each["default"] = self.secrets.scrub(each["default"], fields)
-            for name, child in each.get("properties", {}).items():
-                if name.lower() in fields and isinstance(child, dict) and child.get("default") is not None:
+            properties = each.get("properties")
+            for name, child in properties.items() if isinstance(properties, dict) else ():
+                if is_named(name, fields) and isinstance(child, dict) and child.get("default") is not None:
                     child["default"] = MASK
         return dataclasses.replace(spec, **schemas)  # type: ignore[arg-type]
 
@@ -161,9 +174,19 @@ def _values_in_text(arguments: str, fields: set[str]) -> list[str]:
         return list(values_of(parsed := strict_json(arguments), fields)) + (
             _values_in_text(parsed, fields) if isinstance(parsed, str) else []
         )
-    names = "|".join(map(re.escape, fields))
-    pattern = rf"""\b(?:{names})["']?\s*[:=]\s*(?:"((?:[^"\\]|\\.)*)|'([^']*)|([^\s,}}]+))"""
-    return ["".join(found) for found in re.findall(pattern, arguments, re.IGNORECASE) if any(found)]
+    found: list[str] = []
+    depth, inside, key = 0, None, ""
+    for token in _TOKEN.finditer(arguments):
+        text = next(filter(None, token.group("double", "single", "bare")), "")
+        if token["colon"]:
+            key = text
+            continue
+        if inside is None and is_named(key, fields):
+            inside = depth
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        found += [text] if text and inside is not None else []
+        key, inside = "", inside if inside is not None and depth > inside else None
+    return found
 
 
 def is_masked(data: Any) -> bool:

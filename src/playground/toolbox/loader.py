@@ -53,7 +53,7 @@ class Loader:
                 message = f"The process {lost} while this file was loading."
                 fatal[lost.file] = Problem(short_path(lost.file), lost.line, message, lost.stderr)
         self._loaded = loaded
-        named = [*self._settings.tools, *(each["file"] for each in loaded["problems"])]
+        named = [*self._settings.tools, *(each["file"] for each in loaded["problems"]), *loaded["awaited"]]
         missing = {str(Path(each).absolute()): None for each in named if not Path(each).exists()}
         stamps = {**missing, **_stamps(loaded), str(ENV_FILE.absolute()): env_stamp}
         self.files = LoadedFiles(stamps, loaded["folders"], began)

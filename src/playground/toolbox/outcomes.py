@@ -33,7 +33,8 @@ def stopped(job: Job, reply: Message) -> Message:
     else:
         kind, message = "Cancelled", f"The call was stopped before it {'finished' if job.started else 'began'}."
     if "lost" in reply:
-        message += f" It ignored the interruption. {_STATE_LOST}"
+        why = "" if job.on_main_thread else ", or an async call beside it is blocking the event loop"
+        message += f" It ignored the interruption{why}. {_STATE_LOST}"
     error = reply.get("error", {}) | {"type": kind, "message": message}
     return reply | {"status": job.stopping, "error": error, "result": None, "result_json": None}
 

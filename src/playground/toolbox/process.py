@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,12 +66,15 @@ class Job:
     worker: WorkerProcess | None = None
     reply: asyncio.Future[Message] = field(init=False)
     timer: asyncio.TimerHandle | None = None
+    queueing: asyncio.Task[bool] | None = None
 
     def stop(self, why: str = "cancelled") -> None:
         if self.stopping is None:
             self.stopping = why
             if self.worker:
                 self.worker.interrupt(self)
+            elif self.queueing:
+                self.queueing.cancel()
 
 
 class WorkerProcess:
@@ -117,6 +120,25 @@ class WorkerProcess:
         self.child.signal(posix.DUMP_STACK)
         await asyncio.sleep(0.05)
         await self.child.close()
+
+    @contextlib.asynccontextmanager
+    async def turn(self, job: Job) -> AsyncIterator[None]:
+        """Wait for the main thread, if the job needs it. The wait ends early if the job is stopped."""
+        held = False
+        if job.on_main_thread and not job.stopping and not self.main_thread.locked():
+            held = await self.main_thread.acquire()
+        elif job.on_main_thread and not job.stopping:
+            job.queueing = asyncio.create_task(self.main_thread.acquire())
+            try:
+                held = await job.queueing
+            except asyncio.CancelledError:
+                if not job.stopping:
+                    raise
+        try:
+            yield
+        finally:
+            if held:
+                self.main_thread.release()
 
     async def perform(self, job: Job, request: Message) -> Message:
         """The worker's reply, or `{"lost": how}` if there will be none."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import itertools
 import time
 from collections.abc import Callable
@@ -174,7 +173,7 @@ class Toolbox:
 
     async def _perform(self, worker: WorkerProcess, job: Job, request: Message) -> Message | None:
         """None if the worker went away before the job began, so that it is safe to try again."""
-        async with worker.main_thread if job.on_main_thread else contextlib.nullcontext():
+        async with worker.turn(job):
             if job.stopping:
                 return outcomes.stopped(job, {})
             if not worker.usable:

@@ -27,8 +27,6 @@ from playground.tui.theme import BOLD, Palette
 
 READING_TIME = 0.3
 """Seconds after a question appears in which no key can be meant for it."""
-TYPING_PAUSE = 0.7
-"""Seconds without typing in the prompt before a question takes the keyboard."""
 
 _SHOWN = 20_000
 
@@ -103,13 +101,14 @@ class ApprovalPanel(Vertical):
     class WantsKeys(Message):
         pass
 
-    def __init__(self, last_typed: Callable[[], float]) -> None:
+    def __init__(self, is_typing: Callable[[], bool]) -> None:
         super().__init__()
         self.pending: list[Pending] = []
         self.view = _Values(self._draw)
         self._keys = Static()
         self._keys.auto_links = False
-        self._last_typed = last_typed
+        self._is_typing = is_typing
+        self._claimed = 0.0
         self._cursor = 0
         self._tops: list[int] = []
         self._key_time = 0.0
@@ -130,10 +129,25 @@ class ApprovalPanel(Vertical):
             self.call_later(self._update)
 
     def _claim_keys(self) -> None:
-        if (wait := self._last_typed() + TYPING_PAUSE - time.monotonic()) > 0:
-            self.set_timer(wait, self._claim_keys)
-        elif self.pending:
+        """Never from someone in the middle of a sentence: their next letter would be a decision."""
+        if not self.pending or self.has_focus_within:
+            return
+        if self._is_typing():
+            self.set_timer(0.1, self._claim_keys)
+        else:
+            self._claimed = time.monotonic()
             self.post_message(self.WantsKeys())
+
+    def on_descendant_focus(self) -> None:
+        self._set_title()
+
+    def on_descendant_blur(self) -> None:
+        self._set_title()
+
+    def _set_title(self) -> None:
+        waiting = len(self._open)
+        how = " · Tab to decide" if not self.view.has_focus else " · ← → chooses" if waiting > 1 else ""
+        self.border_title = (f"{waiting} calls wait" if waiting > 1 else "Run this call?") + how
 
     @property
     def _open(self) -> list[Pending]:
@@ -147,7 +161,11 @@ class ApprovalPanel(Vertical):
     @property
     def ready(self) -> bool:
         """Whether a key pressed now would count."""
-        return self.view.has_focus and bool(self._open) and time.monotonic() > self._open[-1].since + READING_TIME
+        return (
+            self.view.has_focus
+            and bool(self._open)
+            and time.monotonic() > max(self._open[-1].since, self._claimed) + READING_TIME
+        )
 
     def _update(self) -> None:
         current, waiting = self.current, self._open
@@ -156,7 +174,7 @@ class ApprovalPanel(Vertical):
         self.display = current is not None
         if current is None:
             return
-        self.border_title = "Run this call?" if len(waiting) == 1 else f"{len(waiting)} calls wait · ← → chooses"
+        self._set_title()
         self.view.show(self._draw, keep_place=True)
         if len(self._tops) > self._cursor:
             self.view.scroll_to(y=self._tops[self._cursor], animate=False, force=True)
@@ -204,7 +222,7 @@ class ApprovalPanel(Vertical):
 
     def choose(self, choice: str, when: float) -> None:
         """`when` the key was pressed, which may be well before it is handled."""
-        seen = [item for item in self._open if when > item.since + READING_TIME]
+        seen = [item for item in self._open if when > max(item.since, self._claimed) + READING_TIME]
         if (current := self.current) and current in seen:
             self.post_message(self.Chose(choice, current, seen))
 

@@ -9,6 +9,7 @@ from textual.screen import Screen
 
 from playground.engine.approval import YOU, Decision
 from playground.engine.arguments import typed_value
+from playground.text import same_json
 from playground.tui.approvals import ApprovalPanel, Pending
 from playground.tui.dialogs import TextDialog
 
@@ -49,7 +50,7 @@ async def decide(app: PlaygroundApp, chose: ApprovalPanel.Chose) -> None:
             if after := await _ask(
                 app, item, ArgumentsDialog(f"Edit {before.spec.name}", before.spec, before.arguments, question.check)
             ):
-                item.decide(Decision("run", edited=None if after.values == before.values else after))
+                item.decide(Decision("run", edited=None if same_json(after.arguments, before.arguments) else after))
         case "always" | "save" if question.always:
             if chose.choice == "save":
                 from playground.engine.saved_rules import save_rule

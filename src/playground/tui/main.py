@@ -13,6 +13,7 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
+from textual.widgets import TextArea
 
 from playground.definition import Problem, ToolSpec
 from playground.engine.engine import Engine
@@ -60,7 +61,7 @@ class MainScreen(Screen[None]):
         self.header, self.keys = HeaderBar(), KeyBar(pinned=2)
         self.tools, self.inspector, self.prompt = ToolsPane(), Inspector(engine), PromptBox()
         self.notebook = Notebook(lambda width, colours: welcome(engine.toolbox.catalog, width, colours))
-        self.approvals = ApprovalPanel(lambda: self.prompt.last_typed if self.prompt.has_focus_within else 0)
+        self.approvals = ApprovalPanel(self._is_typing)
         self.debugger: DebuggerPane | None = None
         self._middle = Vertical(self.notebook, self.approvals, self.prompt, id="notebook", classes="pane -front")
         self._interpreter = find_interpreter(engine.settings).label
@@ -200,22 +201,18 @@ class MainScreen(Screen[None]):
             pane.set_class(pane in widget.ancestors, "-front")
         self.set_focus(widget)
 
+    def _is_typing(self) -> bool:
+        return not self.is_current or (isinstance(self.focused, TextArea) and bool(self.focused.text))
+
     def _give_back_focus(self, leaving: Widget) -> None:
         if leaving.has_focus_within or self.focused is None:
             before = self._focus_before
             self.go_to(before if before in (self.notebook, self.tools.list) and before else self.prompt.box)
 
     def action_next_pane(self, step: int) -> None:
-        stops: list[Widget] = [
-            self.tools.list,
-            self.notebook,
-            *([self.approvals.view] if self.approvals.pending else []),
-        ]
-        stops += [
-            self.prompt.box,
-            self.inspector.view,
-            *([self.debugger.view, self.debugger.state] if self.debugger else []),
-        ]
+        stops: list[Widget] = [self.tools.list, self.notebook, self.prompt.box]
+        stops += [self.approvals.view] if self.approvals.pending else []
+        stops += [self.inspector.view, *([self.debugger.view, self.debugger.state] if self.debugger else [])]
         here = stops.index(self.focused) if self.focused in stops else 0
         self.go_to(stops[(here + step) % len(stops)])
 

@@ -41,12 +41,24 @@ def _text(descriptor: int) -> io.TextIOWrapper:
     return io.TextIOWrapper(_Pipe(descriptor), "utf-8", "backslashreplace", write_through=True)
 
 
-def attach_streams() -> None:
-    """Called before each call, in case the last one closed or replaced a stream."""
+_streams: dict[str, Any] = {}
+
+
+def keep_streams() -> None:
+    """Take the streams as they are now, with any wrapper that an import put on them, as the ones to go back to."""
+    _streams.update(stdout=sys.stdout, stderr=sys.stderr)
+
+
+def attach_streams(alone: bool = True) -> None:
+    """Called before each call, in case an earlier one closed or replaced a stream.
+
+    Unless the call is `alone`, a replacement may belong to one that is still running, and stays.
+    """
     for name, descriptor in ("stdout", 1), ("stderr", 2):
-        stream = getattr(sys, name)
-        if stream is getattr(sys, f"__{name}__") or getattr(stream, "closed", stream is None):
-            setattr(sys, name, _text(descriptor))
+        stream = _streams.get(name) if alone else getattr(sys, name)
+        if getattr(stream, "closed", stream is None):
+            stream = _streams[name] = _text(descriptor)
+        setattr(sys, name, stream)
 
 
 def capture_logs(descriptor: int) -> None:

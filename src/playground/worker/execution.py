@@ -51,7 +51,7 @@ class Execution:
         with self._observed(), interruptible():
             result = self._binding.run(self._prepared, self._context)
             if results.needs_loop(result):
-                result, error = loop.wait_for(_caught(result))
+                result, error = loop.wait_for(self._caught(result))
                 if error:
                     raise error
             self._keep(result)
@@ -65,6 +65,21 @@ class Execution:
         self._cancel = lambda: task.get_loop().call_soon_threadsafe(task.cancel)
         with self._observed():
             self._keep(await results.finish_async(self._binding.run(self._prepared, self._context)))
+
+    def _stop_on_entry(self) -> None:
+        if self._request["debug"] == "entry" and hasattr(inner := innermost(self._binding.function), "__code__"):
+            self.debugger().stop_on_entering(inner.__code__)
+
+    async def _caught(self, result: Any) -> tuple[Any, BaseException | None]:
+        """Hands an exception over as a value, since `SystemExit` would not cross from the loop."""
+        self._stop_on_entry()  # tracing is set for each thread
+        try:
+            return await results.finish_async(result), None
+        except BaseException as error:
+            return None, error
+        finally:
+            if self._debugger:
+                sys.settrace(None)
 
     def _keep(self, result: Any) -> None:
         if not isinstance(result, Iterator):  # making JSON of a finished value is not the tool's time
@@ -83,7 +98,6 @@ class Execution:
 
     @contextlib.contextmanager
     def _observed(self) -> Iterator[None]:
-        capture.attach_streams()
         running.set(self)
         current_context.set(self._context)
         results.limits.set((self._request["max_result_bytes"], self._request["max_result_items"]))
@@ -92,10 +106,7 @@ class Execution:
         with recording() as recorder:
             start = time.perf_counter()
             try:
-                if self._request["debug"] == "entry" and hasattr(
-                    inner := innermost(self._binding.function), "__code__"
-                ):
-                    self.debugger().stop_on_entering(inner.__code__)
+                self._stop_on_entry()
                 yield
             except BaseException as error:
                 failure = error
@@ -169,14 +180,6 @@ class Execution:
     @property
     def can_debug(self) -> bool:
         return bool(self._request["debug"])
-
-
-async def _caught(result: Any) -> tuple[Any, BaseException | None]:
-    """Hands an exception over as a value, since `SystemExit` would not cross from the loop."""
-    try:
-        return await results.finish_async(result), None
-    except BaseException as error:
-        return None, error
 
 
 def _trace(recorder: Recorder) -> Message:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.values import to_json
 from playground.worker.advice import CHAINLESS_PINS, advice, install
-from playground.worker.importer import is_user_file
+from playground.worker.importer import files_for, is_user_file
 
 _OURS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib")
 _MAX_TEXT = 100_000
@@ -28,6 +29,10 @@ _DISTRIBUTIONS = {
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
+
+
+awaited: set[str] = set()
+"""Files that do not exist, and whose appearance would mend a problem."""
 
 
 class Stopped(BaseException):
@@ -88,7 +93,12 @@ def _message(error: BaseException) -> str:
         return f"{message}. A tool has no keyboard: take the value as a parameter."
     if words := advice(error, message):
         return f"{message.rstrip('.')}. {words}"
-    if isinstance(error, ModuleNotFoundError) and error.name and error.name.split(".")[0] not in sys.modules:
+    if (
+        isinstance(error, ModuleNotFoundError)
+        and error.name
+        and error.name.split(".")[0] not in sys.modules
+        and error.name[0] != "_"
+    ):
         module = error.name.split(".")[0]
         command = install(*_DISTRIBUTIONS.get(module, module.replace("_", "-")).split())
         return f"{message} in {sys.executable}. If it is a package, install it: {command}"
@@ -98,6 +108,9 @@ def _message(error: BaseException) -> str:
 def problem(error: BaseException, file: str, line: int | None = None) -> dict[str, Any]:
     """A load problem in `file`, at the line where the error passed through it."""
     described = describe(error)
+    if isinstance(error, ImportError) and error.name:
+        member = re.match(r"cannot import name '(\w+)'", str(error))
+        awaited.update(files_for(f"{error.name}.{member[1]}" if member else error.name))
     places = [(frame["file"], frame["line"]) for frame in described["frames"] if frame["user"]]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno))

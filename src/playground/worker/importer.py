@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import hashlib
 import importlib
@@ -180,6 +181,12 @@ def _tool_roots_of(folder: Path) -> list[str]:
     return [root[:-1] for root in _tool_roots if f"{folder}/".startswith(root)]
 
 
+def prefer_siblings_of(file: str) -> None:
+    """For an import inside a tool's body, which runs long after its file was loaded."""
+    if (folder := file.rpartition("/")[0]) in _tool_folders[1:]:
+        _prefer_folder(Path(folder))
+
+
 def import_file(path: Path, root: Path, package: str) -> ModuleType:
     _prefer_folder(path.parent)
     parts = path.relative_to(root).with_suffix("").parts
@@ -206,7 +213,9 @@ def imported_files(path: str) -> frozenset[str]:
         folders = [str(Path(path).parent), *_project_roots, *_tool_folders]
         if isinstance(statement, ast.ImportFrom):
             names = [f"{statement.module or ''}.{name}" for name in names]
-            folders = [str(Path(path).parents[statement.level - 1])] if statement.level else folders
+            folders = (
+                [str(each) for each in Path(path).parents[statement.level - 1 :][:1]] if statement.level else folders
+            )
         for name in names:
             if name.split(".")[0] not in sys.stdlib_module_names or getattr(statement, "level", False):
                 found.update(next(filter(None, (_files_on_way(folder, name) for folder in folders)), ()))
@@ -225,6 +234,14 @@ def _files_on_way(folder: str, dotted: str) -> tuple[str, ...]:
     return tuple(files)
 
 
+def files_for(dotted: str) -> list[str]:
+    """Where a module that is missing could be created."""
+    package, _, last = dotted.rpartition(".")
+    parent = sys.modules.get(package)
+    folders = getattr(parent, "__path__", []) if package else [*_project_roots, *_tool_folders]
+    return [str(Path(folder, name)) for folder in folders for name in (f"{last}.py", last)]
+
+
 def imported_names(path: str) -> set[str]:
     """The names that the file gets from `from ... import`; `*` if it may get any."""
     statements = [each for each in sources[path].imports if isinstance(each, ast.ImportFrom)]
@@ -238,7 +255,9 @@ def dependencies(path: str) -> frozenset[str]:
     while waiting:
         for file in imported_files(waiting.pop()) - reached:
             if file not in sources:  # imported inside a function that has not run yet
-                read_source(file)
+                with contextlib.suppress(OSError, SyntaxError, ValueError):  # its import will say so
+                    data, source = read_source(file)
+                    source.imports = list(_import_statements(ast.parse(data)))
             reached.add(file)
             waiting.append(file)
     return frozenset(reached)

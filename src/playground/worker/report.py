@@ -7,9 +7,10 @@ import json
 import sys
 from typing import Any
 
+from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.schemas import secret_properties
 from playground.authoring.values import to_json
-from playground.worker import importer, supplies
+from playground.worker import failures, importer, supplies
 from playground.worker.binding import Binding
 from playground.worker.discovery import Discovery, Found, location
 
@@ -20,8 +21,16 @@ def report(discovery: Discovery) -> dict[str, Any]:
     # Modules that no import statement explains were loaded dynamically, and any tool may depend on them.
     unexplained = frozenset(importer.sources) - reached - set(discovery.scanned_files)
     digests = {file: _digest(importer.dependencies(file) | unexplained) for file in scanned}
+    tools = []
+    for found in discovery.tools.values():
+        try:
+            tools.append(_definition(found, digests[found.file]))
+        except Exception as error:
+            refusal = ToolDefinitionError(f"The definition of {found.binding.name} is not usable: {error}")
+            discovery.problems.append(failures.problem(refusal, found.file, location(found.binding.function)[1]))
     return {
-        "tools": [_definition(found, digests[found.file]) for found in discovery.tools.values()],
+        "tools": tools,
+        "awaited": sorted(failures.awaited),
         "problems": to_json(discovery.problems),
         "stamps": stamps(),
         "folders": [str(folder) for folder in discovery.folders],

@@ -37,7 +37,9 @@ class Server:
         self._tools: dict[str, Binding] = {}
         self._prepared: dict[str, Prepared] = {}
         self._executions: dict[str, Execution] = {}
+        self._homes: dict[str, str] = {}
         self._known_files = 0
+        self._pid = os.getpid()
         self._environment = dict(os.environ)
         self._in_user_code = False
         self._interrupt_waits = False
@@ -128,7 +130,9 @@ class Server:
         )
         discovery.load(request["targets"])
         self._tools = {name: found.binding for name, found in discovery.tools.items()}
+        self._homes = {name: found.file for name, found in discovery.tools.items()}
         loaded = report.report(discovery)
+        capture.keep_streams()
         self._known_files = len(importer.sources)
         self._send({"event": "loaded", "environment": self._environment_changes(), **loaded})
 
@@ -157,6 +161,8 @@ class Server:
         if prepared is None:
             self._send({"id": request["id"], "event": "finished", "unprepared": True})
             return
+        capture.attach_streams(alone=not self._executions)
+        importer.prefer_siblings_of(self._homes.get(request["tool"], ""))
         execution = self._executions[request["id"]] = Execution(request, binding, prepared, self._send)
         if binding.is_async:
             loop.submit(execution.run_async()).add_done_callback(lambda _: self._report(execution))
@@ -165,6 +171,8 @@ class Server:
             self._report(execution)
 
     def _report(self, execution: Execution) -> None:
+        if os.getpid() != self._pid:  # the tool forked, and its child has come back out of it
+            os._exit(0)
         del self._executions[execution.id]
         if len(importer.sources) != self._known_files:  # the tool imported more of the project
             self._known_files = len(importer.sources)

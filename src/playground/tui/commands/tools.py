@@ -82,6 +82,7 @@ async def pin(app: PlaygroundApp) -> None:
                 f"{spec.name} is pinned to a stand-in {kind}"
                 + (f": {one_line(stand_in.value, 60)}" if kind == "delay" else "")
             )
+    engine.reconsider()
     app.main.select(app.main.selected)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass
 
 from rich.text import Text
@@ -72,8 +71,6 @@ class PromptBox(Vertical):
         self.box = TextBox(placeholder="Ask the model, or /call a tool")
         self.tools: dict[str, ToolSpec] = {}
         self.history: list[str] = []
-        self.last_typed = 0.0
-        """By `time.monotonic`; 0 while the box is empty."""
         self._suggestions = Suggestions()
         self._options: list[Completion] = []
         self._chosen = 0
@@ -97,7 +94,6 @@ class PromptBox(Vertical):
 
     def on_text_area_changed(self) -> None:
         text = self.box.text
-        self.last_typed = time.monotonic() if text else 0.0
         options = completions(text, self.tools) if self.box.cursor_at_end_of_text and not self._recalled else []
         if options or self._options:
             self._options, self._chosen = options, 0

@@ -27,7 +27,7 @@ class NativeBinding(Binding):
             requires_approval=bool(tool.requires_approval),
             timeout=tool.timeout,
             trace=tool.trace,
-            trace_mask=tool.trace_mask,
+            trace_mask=tool.masked_fields,
             notes=list(tool.notes),
         )
 
