@@ -124,7 +124,7 @@ def large_result() -> Iterator[Figure]:
         with _app() as terminal:
             start = time.time()
             terminal.send(f"/call {tool} \r")
-            terminal.expect("there is more")
+            terminal.expect("Result")
             terminal.idle(2)
             yield Figure(f"Longest stall, receiving and saving 10 MB of {tool}", _longest_stall(start), "ms", 100)
             terminal.send("\x1bOR")  # F3

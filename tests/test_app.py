@@ -344,3 +344,16 @@ async def test_an_edit_from_1_to_true_is_an_edit(start, model):
         await user.press("backspace", *"true", "enter")
         await user.waits(1)
     assert model.answers() == ['The user changed the arguments to {"value": true} and wants this outcome used:\nTrue']
+
+
+@pytest.mark.parametrize("size", [(140, 44), (80, 24)])
+async def test_a_pane_that_was_hidden_shows_what_is_current(start, model, size):
+    async with driving(await start(TOOLS), size) as user:
+        for city in "Oslo", "Rome":
+            model.script(calls(("weather", {"city": city})), says("Sunny."))
+            await user.says("go")
+            await user.sees(f'city "{city}"')
+            await user.decides("y")
+            await user.waits()
+            await user.press("f4")
+            await user.sees(f"looking up {city}")

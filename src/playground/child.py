@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import select
 import socket
 import subprocess
 import threading
@@ -52,6 +53,9 @@ class Child:
                 os.close(descriptor)
         for descriptor in self._socket.fileno(), *self._pipes.values():
             os.set_blocking(descriptor, False)
+        self._poll = select.poll()
+        for descriptor in self._pipes.values():
+            self._poll.register(descriptor, select.POLLIN)
         self._incoming = bytearray()
         self._outgoing = bytearray()
         self._writing = False
@@ -109,8 +113,10 @@ class Child:
 
     def drain_output(self) -> None:
         """Deliver what the child has printed so far."""
-        for stream in list(self._pipes):
-            self._read_output(stream)
+        ready = dict(self._poll.poll(0))
+        for stream, descriptor in self._pipes.items():
+            if descriptor in ready:
+                self._read_output(stream)
 
     def _flush(self) -> None:
         try:
@@ -143,7 +149,7 @@ class Child:
             end = HEADER.size + HEADER.unpack_from(self._incoming)[0]
             if len(self._incoming) < end:
                 break
-            message = json.loads(self._incoming[HEADER.size : end])
+            message = json.loads(self._incoming[HEADER.size : end].decode())
             del self._incoming[:end]
             self._on_message(message)
         return True

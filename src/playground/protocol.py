@@ -46,7 +46,7 @@ class Channel:
         """The next message, or None once the host has hung up."""
         try:
             (size,) = HEADER.unpack(self._reader.read(HEADER.size))
-            message: Message = json.loads(self._reader.read(size))
+            message: Message = json.loads(self._reader.read(size).decode())
         except (OSError, struct.error):
             return None
         return message

@@ -21,7 +21,8 @@ from playground.text import strict_json
 NOT_TRACED = "[not recorded: trace=False]"
 
 _KEY_VARIABLE = re.compile(r"(API_?KEY|SECRET(_ACCESS)?(_KEY)?|_TOKEN|PASSWORD)$", re.IGNORECASE)
-_SHORTEST_KEY = 12  # shorter values are placeholders such as `local`, which also occur as plain words
+# Shorter values, and plain words, are placeholders such as `local`, which also occur in ordinary text.
+_KEY_VALUE = re.compile(r"(?![a-zA-Z]{1,11}$).{8}")
 
 # The fields that hold content. Ids, names and statuses are structure, which a short secret must not damage.
 _CONTENT = {
@@ -48,7 +49,7 @@ _TOKEN = re.compile(
 
 
 def provider_keys(environment: Mapping[str, str]) -> list[str]:
-    return [value for name, value in environment.items() if _KEY_VARIABLE.search(name) and len(value) >= _SHORTEST_KEY]
+    return [value for name, value in environment.items() if _KEY_VARIABLE.search(name) and _KEY_VALUE.match(value)]
 
 
 class Masker:

@@ -145,8 +145,7 @@ class WorkerProcess:
         job.worker, job.reply = self, self._loop.create_future()
         self._jobs[job.id] = job
         self.child.send(request)
-        # Until it starts, a job can only be stuck behind another, whose own timeout frees it.
-        self._set_timer(job, job.timeout + 3600, self._abandon, job)
+        # It needs no timer until it starts: it can only be stuck behind another job, whose timeout frees it.
         try:
             return await job.reply
         except asyncio.CancelledError:

@@ -111,6 +111,7 @@ class ApprovalPanel(Vertical):
         self._claimed = 0.0
         self._cursor = 0
         self._tops: list[int] = []
+        self._drawn: list[Pending] = []
         self._key_time = 0.0
 
     def compose(self) -> ComposeResult:
@@ -195,7 +196,7 @@ class ApprovalPanel(Vertical):
 
     def _draw(self, width: int, colours: Palette) -> list[Strip]:
         strips: list[Strip] = []
-        self._tops, current = [], self.current
+        self._tops, self._drawn, current = [], self._open, self.current
         for item in self._open:
             self._tops.append(len(strips))
             question = item.question
@@ -222,7 +223,9 @@ class ApprovalPanel(Vertical):
 
     def choose(self, choice: str, when: float) -> None:
         """`when` the key was pressed, which may be well before it is handled."""
-        seen = [item for item in self._open if when > max(item.since, self._claimed) + READING_TIME]
+        seen = [
+            item for item in self._open if item in self._drawn and when > max(item.since, self._claimed) + READING_TIME
+        ]
         if (current := self.current) and current in seen:
             self.post_message(self.Chose(choice, current, seen))
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rich.cells import cell_len
-from textual.geometry import Size
+from rich.style import Style
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
@@ -29,6 +30,7 @@ class Lines(ScrollView):
     """
 
     _drawn_width = 0
+    _frame = 0, 0, Style()
 
     def line(self, number: int) -> Strip:
         raise NotImplementedError
@@ -44,19 +46,38 @@ class Lines(ScrollView):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda theme: self.redraw())
 
+    def on_hide(self) -> None:
+        self._drawn_width = 0  # a hidden view has no width to draw at, so it is drawn afresh when it returns
+
+    def on_show(self) -> None:
+        self._fit()
+
     def on_resize(self) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
         if self.width != self._drawn_width:
             self._drawn_width = self.width
             self.redraw()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._frame = self.scroll_offset.y, self.width, self.rich_style  # too slow to work out for each line
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        number = y + self.scroll_offset.y
-        strip = self.line(number).adjust_cell_length(self.width)
+        top, width, style = self._frame
+        number = top + y
+        strip = self.line(number).adjust_cell_length(width)
         if self.text_selection and (span := self.text_selection.get_span(number)):
             start, end = (cell_len(strip.text[:each]) if each >= 0 else self.width for each in span)
             chosen = strip.crop(start, end).apply_style(self.screen.get_component_rich_style("screen--selection"))
             strip = Strip.join([strip.crop(0, start), chosen, strip.crop(end)])
-        return strip.apply_style(self.rich_style).apply_offsets(0, number)
+        strip = strip.apply_style(style)
+        # Offsets let the mouse select text. They cost a style for every word, so they wait for the mouse.
+        return strip.apply_offsets(0, number) if self.mouse_hover else strip
+
+    def on_enter(self) -> None:
+        self.refresh()
 
     def get_selection(self, selection: Selection) -> tuple[str, str]:
         first = selection.start.y if selection.start else self.scroll_offset.y
@@ -82,10 +103,10 @@ class Document(Lines, can_focus=True):
             self.scroll_to(y=0, animate=False, immediate=True)
 
     def redraw(self) -> None:
-        if self._drawing and self.width:
-            self.strips = self._drawing(self.width, palette(self.app))
-            self.virtual_size = Size(self.width, len(self.strips))
-            self.refresh()
+        self._drawn_width = self.width
+        self.strips = self._drawing(self.width, palette(self.app)) if self._drawing and self.width else []
+        self.virtual_size = Size(self.width, len(self.strips))
+        self.refresh()
 
     def line(self, number: int) -> Strip:
         return self.strips[number] if number < len(self.strips) else Strip([])

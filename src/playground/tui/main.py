@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from playground.tui.debugger import DebuggerPane
 
 _FRAME = 1 / 15  # how often streamed text and timers are redrawn
+_TYPING = 0.25  # and how often while the user types
 
 
 class MainScreen(Screen[None]):
@@ -72,6 +73,7 @@ class MainScreen(Screen[None]):
         self._newest: Entry | None = None
         self._timer: Timer | None = None
         self._due = False
+        self._typed = self._synced = 0.0
         self._focus_before: Widget | None = None
 
     def compose(self) -> ComposeResult:
@@ -99,7 +101,20 @@ class MainScreen(Screen[None]):
             self.call_later(self._sync_in, _FRAME if self.engine.in_turn else 0.01)
 
     def _sync_in(self, seconds: float) -> None:
-        self._timer = self._timer or self.set_timer(seconds, self.sync)
+        self._timer = self._timer or self.set_timer(seconds, self._sync_unless_typing)
+
+    def _sync_unless_typing(self) -> None:
+        self._timer = None
+        if time.monotonic() - self._typed > _TYPING or not self.prompt.box.text:
+            self.sync()
+        else:
+            self._sync_in(_FRAME)
+
+    def on_text_area_changed(self) -> None:
+        """While the user types, a frame is drawn just after a key's own, so that the next key never waits for it."""
+        self._typed = time.monotonic()
+        if self._timer and self._typed - self._synced > _TYPING:
+            self.call_after_refresh(self.sync)
 
     def _count(self, call: Call) -> None:
         self._counted.add(call)
@@ -109,7 +124,9 @@ class MainScreen(Screen[None]):
         """Bring every pane up to date."""
         engine, changed, self._changed = self.engine, self._changed, set()
         timeline, catalog = engine.session.timeline, engine.toolbox.catalog
-        self._timer, self._due = None, False
+        if self._timer:
+            self._timer.stop()
+        self._timer, self._due, self._synced = None, False, time.monotonic()
         if timeline is not self._timeline:
             self._open(timeline)
         reloaded, self._catalog = catalog is not self._catalog, catalog

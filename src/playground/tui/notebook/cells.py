@@ -102,7 +102,7 @@ class Cells:
         if step.text:
             from playground.tui.notebook.prose import prose
 
-            strips += prose(step.text, self.width, colours)
+            strips += prose(step.text, self.width, colours, growing=step.live)
         if step.live:
             status = plain(f"{_spinner()} {one_line(step.live_status)}", colours.accent)
             return [*strips, self._row(status, Text(f"{time.time() - step.at:.1f} s", colours.muted))]

@@ -23,15 +23,22 @@ _LONGEST_BLOCK = 6_000
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["reference", "image"])
 
 
-def prose(text: str, width: int, colours: Palette) -> list[Strip]:
+def prose(text: str, width: int, colours: Palette, growing: bool = False) -> list[Strip]:
+    """While the text is `growing`, its newest code is coloured a line at a time, so that only one line is new."""
     strips: list[Strip] = []
-    for language, lines in _blocks(text):
+    blocks = list(_blocks(text))
+    for block in blocks:
+        language, lines = block
         strips += [Strip([])] if strips else []
         if language is None:
             strips += _paragraph("\n".join(lines), width, colours)
             continue
         for start in range(0, len(lines), _CODE_LINES):
-            strips += _code("\n".join(lines[start : start + _CODE_LINES]), language, width, colours)
+            piece = lines[start : start + _CODE_LINES]
+            if growing and block is blocks[-1] and len(piece) < _CODE_LINES:
+                strips += [strip for line in piece for strip in _code(line, language, width, colours)]
+            else:
+                strips += _code("\n".join(piece), language, width, colours)
     return strips
 
 

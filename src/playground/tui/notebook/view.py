@@ -10,7 +10,7 @@ from rich.segment import Segment
 from textual import events
 from textual.binding import Binding
 from textual.cache import LRUCache
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
@@ -50,6 +50,7 @@ class Notebook(Lines, can_focus=True):
         self._selected: Entry | None = None
         self._at_end = True
         self._settling = False
+        self._shown: list[Strip] = []
 
     def show(self, timeline: Timeline, catalog: Catalog, changed: set[Entry]) -> None:
         if timeline.entries is not self._entries:
@@ -69,6 +70,7 @@ class Notebook(Lines, can_focus=True):
         self._selected = entry
         if reveal and entry in self._index:
             self._reveal(self._index[entry])
+        self._shown = []
         self.refresh()
 
     def follow(self) -> None:
@@ -110,11 +112,23 @@ class Notebook(Lines, can_focus=True):
         self._tops = [0, *itertools.accumulate(self._heights)]
         total = self._tops[-1] or len(self._welcome_lines)
         self._settling = True
-        self.virtual_size = Size(self.width, total)
+        if self.show_vertical_scrollbar and total > height:  # nothing moves, so the screen is not laid out again
+            self.set_reactive(Notebook.virtual_size, Size(self.width, total))
+            self.vertical_scrollbar.window_virtual_size = total
+        else:
+            self.virtual_size = Size(self.width, total if total > height else height)
         end = max(total - height, 0) if count else 0
         self.scroll_target_y = self.scroll_y = end if self._at_end else min(self._tops[first] + offset, end)
         self._settling = False
-        self.refresh()
+        self._refresh_changed()
+
+    def _refresh_changed(self) -> None:
+        """While a reply streams or a timer runs, most lines are as they were."""
+        top = self.scroll_offset.y
+        before, self._shown = self._shown, [self.line(top + y) for y in range(self.size.height)]
+        for y, strip in enumerate(self._shown):
+            if y >= len(before) or strip != before[y]:
+                self.refresh(Region(0, y, self.size.width, 1))
 
     def _place(self, line: int) -> tuple[int, int]:
         index = max(min(bisect.bisect_right(self._tops, line) - 1, len(self._heights) - 1), 0)
@@ -164,7 +178,11 @@ class Notebook(Lines, can_focus=True):
     def action_page_down(self) -> None:
         self.scroll_page_down(animate=False)
 
+    def on_blur(self) -> None:
+        self._shown = []
+
     def on_focus(self) -> None:
+        self._shown = []
         self.action_move(0)
 
     def on_click(self, event: events.Click) -> None:
