@@ -101,7 +101,7 @@ def growth() -> Iterator[Figure]:
     large, small = (path.stat().st_size / 1000 for path in paths)
     yield Figure("The file of 5,000 calls", large, "kB", 12, small, "500 calls")
     large, small = medians(5, *(functools.partial(timed, functools.partial(store.read, path)) for path in paths))
-    yield Figure("Resuming 5,000 calls", large, "ms", 12, small, "500 calls")
+    yield Figure("Reading 5,000 calls to resume them", large, "ms", 12, small, "500 calls")
     for name in exports.FORMATS:
         large, small = medians(3, *(_command(PLAYGROUND, "export", path, "--format", name) for path in paths))
         yield Figure(f"`export --format {name}`, 5,000 calls", large, "ms", 12, small, "500 calls")

@@ -233,3 +233,17 @@ async def test_a_queued_call_stops_while_the_one_ahead_runs_on(start):
     engine.stop()
     await ahead
     assert (await engine.call("count", {})).result == 1
+
+
+async def test_no_request_is_lost_as_the_main_thread_goes_between_busy_and_idle(start):
+    engine = await start("""
+        def plain(text: str): return text[:3], len(text)
+        async def awaited(text: str): return text[:3], len(text)
+    """)
+
+    async def caller(tool, size):
+        return [(await engine.call(tool, {"text": f"{n:03}" * size})).result for n in range(60)]
+
+    kinds = [(tool, size) for tool in ("plain", "awaited") for size in (1, 100, 80_000)]
+    results = await asyncio.gather(*(caller(*kind) for kind in kinds))
+    assert results == [[[f"{n:03}", 3 * size] for n in range(60)] for _, size in kinds]

@@ -34,7 +34,6 @@ class Channel:
         os.set_inheritable(descriptor, False)
         self._socket = socket.socket(fileno=descriptor)
         self._socket.setblocking(True)
-        self._reader = self._socket.makefile("rb")
         self._sending = threading.Lock()
 
     def send(self, message: Message) -> None:
@@ -45,8 +44,28 @@ class Channel:
     def receive(self) -> Message | None:
         """The next message, or None once the host has hung up."""
         try:
-            (size,) = HEADER.unpack(self._reader.read(HEADER.size))
-            message: Message = json.loads(self._reader.read(size).decode())
-        except (OSError, struct.error):
+            (size,) = HEADER.unpack(self._read(HEADER.size))
+            message: Message = json.loads(self._read(size).decode())
+        except OSError:
             return None
         return message
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
+
+    def is_readable(self) -> bool:
+        """Whether a message has begun to arrive, or the host has hung up."""
+        try:
+            self._socket.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
+        return True
+
+    def _read(self, size: int) -> bytearray:
+        """Without a buffer, which would hide the next message from `is_readable`."""
+        data = bytearray()
+        while len(data) < size:
+            if not (part := self._socket.recv(size - len(data), socket.MSG_WAITALL)):
+                raise ConnectionResetError
+            data += part
+        return data

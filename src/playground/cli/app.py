@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from playground import posix
+from playground import heap, posix
 from playground.cli import options
 from playground.cli.loading import start_worker
 from playground.cli.printing import tell
@@ -26,27 +25,19 @@ def run(args: Namespace, settings: Settings) -> int:
         raise UsageError("The app needs a terminal. For scripts there are commands: see `playground --help`.")
     # With no ./tools the app still opens: it can show sessions, and it notices the folder when it appears.
     worker = start_worker(settings) if "tools" in settings.flags else launch.start_loading(settings)
-    gc.disable()  # nothing that is imported below is garbage, and looking for some takes a tenth of the time
-    from playground.engine.engine import Engine
-    from playground.sessions import store
-    from playground.sessions.session import Session
-    from playground.toolbox.toolbox import Toolbox
-    from playground.tui.app import PlaygroundApp
+    with heap.collector_paused():
+        from playground.engine.engine import Engine
+        from playground.sessions import store
+        from playground.sessions.session import Session
+        from playground.toolbox.toolbox import Toolbox
+        from playground.tui.app import PlaygroundApp
 
-    saved = store.read(store.locate(args.resume, Path(settings.sessions))) if args.resume else None
-    engine = Engine(settings, Toolbox(settings, worker), Session(settings, saved), can_debug=True)
-    app = PlaygroundApp(engine)
-    gc.freeze()
-    gc.callbacks.append(_freeze_survivors)
-    gc.enable()
+        saved = store.read(store.locate(args.resume, Path(settings.sessions))) if args.resume else None
+        engine = Engine(settings, Toolbox(settings, worker), Session(settings, saved), can_debug=True)
+        app = PlaygroundApp(engine)
+        heap.collect_only_new()
     with posix.terminal_restored_if_killed():
         app.run()
     if engine.session.path.exists():
         tell(f"Saved. To go on: playground --resume {engine.session.timeline.id}")
     return app.return_code or 0
-
-
-def _freeze_survivors(phase: str, collection: dict[str, int]) -> None:
-    """A full collection stops the screen for as long as the heap is large. This way each sees only what is new."""
-    if phase == "stop" and collection["generation"] == 2:
-        gc.freeze()

@@ -75,7 +75,7 @@ class Session:
 
     def append(self, event: ev.Event) -> Entry | None:
         entry = self._record(event)
-        self._begun |= isinstance(event, ev.Prompted | ev.Requested | ev.CallProposed | ev.Titled)
+        self._begun = self._begun or isinstance(event, ev.Prompted | ev.Requested | ev.CallProposed | ev.Titled)
         self._flush()
         self.changed(entry)
         return entry

@@ -17,7 +17,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from playground import posix
+from playground import heap, posix
 from playground.sessions import events as ev
 from playground.sessions.timeline import Timeline
 from playground.settings import UsageError
@@ -34,18 +34,19 @@ class SessionError(UsageError):
 
 def _plain(value: Any) -> Any:
     if isinstance(value, ev.Record):
-        defaults = _defaults(type(value))
-        return {name: item for name, item in vars(value).items() if not _is_default(item, defaults.get(name, ...))}
+        fields = vars(value).copy()
+        for name, default in _defaults(type(value)):
+            if (item := fields[name]) is default or (type(item) is type(default) and item == default):
+                del fields[name]
+        return fields
     return vars(value)
 
 
 @functools.cache
-def _defaults(kind: type[ev.Record]) -> dict[str, Any]:
-    return {name: info.default for name, info in kind.model_fields.items() if name not in ("type", "format")}
-
-
-def _is_default(item: Any, default: Any) -> bool:
-    return item is default or (type(item) is type(default) and item == default)
+def _defaults(kind: type[ev.Record]) -> list[tuple[str, Any]]:
+    """The values that are left out of the file."""
+    optional = [(name, info) for name, info in kind.model_fields.items() if not info.is_required()]
+    return [(name, info.default) for name, info in optional if name not in ("type", "format")]
 
 
 # The standard library's encoder, because Pydantic's raises on the lone surrogates that models can send.
@@ -155,6 +156,7 @@ def locate(name: str, folder: Path) -> Path:
     raise SessionError(f"{what} in {folder}. `playground sessions` lists them; --sessions names another folder.")
 
 
+@heap.collector_paused()
 def read(path: Path) -> Saved:
     """Open a session file or a JSON export. Nothing is run, and no tool is needed."""
     saved = Saved(path, Timeline())

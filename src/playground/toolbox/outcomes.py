@@ -8,6 +8,7 @@ import json
 import time
 from typing import Any
 
+from playground import heap
 from playground.child import STREAMS
 from playground.protocol import LARGE, Message
 from playground.toolbox.process import Job, dumped_frames
@@ -48,14 +49,12 @@ async def with_result(reply: Message) -> Message:
 
 def _parse_gently(text: str) -> Any:
     """Without holding up other threads: each hook lets them run, and no collection walks the new objects."""
-    gc.disable()
-    try:
-        return json.loads(
+    with heap.collector_paused():
+        result = json.loads(
             text,
             object_hook=lambda each: each,
             parse_int=lambda digits: int(digits),
             parse_float=lambda digits: float(digits),
         )
-    finally:
         gc.freeze()
-        gc.enable()
+    return result

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -121,24 +121,19 @@ class WorkerProcess:
         await asyncio.sleep(0.05)
         await self.child.close()
 
-    @contextlib.asynccontextmanager
-    async def turn(self, job: Job) -> AsyncIterator[None]:
-        """Wait for the main thread, if the job needs it. The wait ends early if the job is stopped."""
-        held = False
-        if job.on_main_thread and not job.stopping and not self.main_thread.locked():
-            held = await self.main_thread.acquire()
-        elif job.on_main_thread and not job.stopping:
-            job.queueing = asyncio.create_task(self.main_thread.acquire())
-            try:
-                held = await job.queueing
-            except asyncio.CancelledError:
-                if not job.stopping:
-                    raise
+    async def take_main_thread(self, job: Job) -> bool:
+        """Wait for `main_thread`, which the caller must release. False if the job needs none, or is stopped."""
+        if not job.on_main_thread or job.stopping:
+            return False
+        if not self.main_thread.locked():
+            return await self.main_thread.acquire()
+        job.queueing = asyncio.create_task(self.main_thread.acquire())
         try:
-            yield
-        finally:
-            if held:
-                self.main_thread.release()
+            return await job.queueing
+        except asyncio.CancelledError:
+            if not job.stopping:
+                raise
+        return False
 
     async def perform(self, job: Job, request: Message) -> Message:
         """The worker's reply, or `{"lost": how}` if there will be none."""

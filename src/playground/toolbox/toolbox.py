@@ -173,12 +173,16 @@ class Toolbox:
 
     async def _perform(self, worker: WorkerProcess, job: Job, request: Message) -> Message | None:
         """None if the worker went away before the job began, so that it is safe to try again."""
-        async with worker.turn(job):
+        held = await worker.take_main_thread(job)
+        try:
             if job.stopping:
                 return outcomes.stopped(job, {})
             if not worker.usable:
                 return None
             reply = await worker.perform(job, request)
+        finally:
+            if held:
+                worker.main_thread.release()
         if "lost" in reply and job.started is None and not job.stopping:
             return None
         return outcomes.outcome(job, reply)

@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import httpx2
@@ -34,7 +35,7 @@ _PROBE_TIME = 10.0
 class Remote:
     """The server: a URL and its headers, or a command. `changed` is called when its tools may be different."""
 
-    def __init__(self, words: list[str], changed: Callable[[], None]) -> None:
+    def __init__(self, words: list[str], changed: Callable[[], object]) -> None:
         self._words = words
         self._changed = changed
         self._status: str | None = None
@@ -172,11 +173,12 @@ class Relay(Server):
         for chatty in "httpx2", "httpcore", "mcp":
             logging.getLogger(chatty).setLevel(logging.WARNING)
         self._request = request
-        self._remote = Remote(request["words"], lambda: self._jobs.put({"op": "list"}))
+        lister = ThreadPoolExecutor(1)
+        self._remote = Remote(request["words"], lambda: lister.submit(self._list))
         self._listed: list[Message] | None = None
-        self._do_list(request)
+        lister.submit(self._list).result()
 
-    def _do_list(self, _: Message) -> None:
+    def _list(self) -> None:
         try:
             name, tools = loop.wait_for(self._remote.tools(self._request["import_timeout"]))
             bindings = [RemoteBinding(tool, self._remote) for tool in tools]

@@ -7,7 +7,6 @@ import contextvars
 import faulthandler
 import importlib
 import os
-import queue
 import signal
 import sys
 import threading
@@ -23,6 +22,7 @@ from playground.worker import capture, failures, importer, loop, otel_hook, repo
 from playground.worker.binding import Binding, Prepared
 from playground.worker.discovery import Discovery
 from playground.worker.execution import Execution, running
+from playground.worker.inbox import Inbox
 from playground.worker.supplies import Supplier
 
 _MAX_PREPARED = 256
@@ -33,7 +33,6 @@ class Server:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self._jobs: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._tools: dict[str, Binding] = {}
         self._prepared: dict[str, Prepared] = {}
         self._executions: dict[str, Execution] = {}
@@ -47,24 +46,29 @@ class Server:
     def run(self) -> None:
         signal.signal(posix.INTERRUPT, self._interrupt)
         sys.breakpointhook = self._breakpoint
-        threading.Thread(target=self._read, name="tools-reader", daemon=True).start()
-        while job := self._jobs.get():
+        for job in Inbox(self._channel, self._settle):
             contextvars.copy_context().run(getattr(self, f"_do_{job['op']}"), job)
+            self._end_if_forked()
 
-    def _read(self) -> None:
-        while request := self._channel.receive():
-            execution = self._executions.get(request.get("id", ""))
-            if request["op"] == "stop":
-                if execution:
-                    execution.stop()
-            elif request["op"] == "debug":
-                if execution:
-                    execution.commands.put(request["command"])
-            elif request["op"] == "run" and self._tools[request["tool"]].is_async:
-                self._do_run(request)
-            else:
-                self._jobs.put(request)
-        self._jobs.put(None)
+    def _end_if_forked(self) -> None:
+        """The user's code forked, and its child has come back out of it."""
+        if os.getpid() != self._pid:
+            os._exit(0)
+
+    def _settle(self, request: Message) -> bool:
+        """Carry out a request that need not wait for the main thread."""
+        execution = self._executions.get(request.get("id", ""))
+        if request["op"] == "stop":
+            if execution:
+                execution.stop()
+        elif request["op"] == "debug":
+            if execution:
+                execution.commands.put(request["command"])
+        elif request["op"] == "run" and self._tools[request["tool"]].is_async:
+            self._do_run(request)
+        else:
+            return False
+        return True
 
     def _send(self, message: Message) -> None:
         """An interruption in the middle of a frame would garble the connection, so it waits for the end."""
@@ -171,8 +175,7 @@ class Server:
             self._report(execution)
 
     def _report(self, execution: Execution) -> None:
-        if os.getpid() != self._pid:  # the tool forked, and its child has come back out of it
-            os._exit(0)
+        self._end_if_forked()
         del self._executions[execution.id]
         if len(importer.sources) != self._known_files:  # the tool imported more of the project
             self._known_files = len(importer.sources)
