@@ -46,13 +46,15 @@ async def approve_until_answered(user):
 async def overview(user):
     from support import until
 
-    await user.says("What time is it in Tokyo?")
+    await user.says("Query the shop for the three most expensive products.")
     await approve_until_answered(user)
-    await user.says("Use the shop database: what is the name and price of the most expensive product?")
-    await approve_until_answered(user)
-    await user.says("Email orders@example.com to ask for two more of those.")
-    await until(lambda: user.main.approvals.ready)
-    user.main.select(user.calls[-2])
+    await user.says(
+        "Write an email to sam@example.com with the subject Shipped and the body: Your grinder is on its way."
+    )
+    await until(lambda: user.engine.in_turn)
+    await until(lambda: user.main.approvals.ready or not user.engine.in_turn)
+    assert user.main.approvals.pending, "The model made no call. Try another prompt or model."
+    user.main.select(user.calls[-2], reveal=False)
     await save(user, "overview")
     user.engine.stop()
     await user.waits()
@@ -84,9 +86,9 @@ async def main(model):
     from playground.toolbox.toolbox import Toolbox
 
     support.PATIENCE = 900
-    settings = Settings(model=model, temperature=0, flags=frozenset({"model"}))
+    settings = Settings(model=model, temperature=0, max_tokens=200, flags=frozenset({"model"}))
     models = Models(settings)
-    for scene, size in (overview, (132, 36)), (tour, (120, 25)):
+    for scene, size in (overview, (136, 37)), (tour, (120, 25)):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             if scene is overview:
                 shutil.copytree(REPOSITORY / "tools", "tools")
