@@ -213,7 +213,7 @@ async def test_a_form_shows_errors_by_their_fields_and_remembers(start):
         await user.press("A", "tab", "x", "enter")
         await user.sees("valid integer")
         city, days = dialog.query("Field")
-        assert (city.query_one(".fault").display, days.query_one(".fault").display) == (False, True)
+        assert (city.fault.display, days.fault.display) == (False, True)
         await user.press("backspace", "3", "enter")
         await user.waits(1)
         await user.says("/call weather")
@@ -357,3 +357,13 @@ async def test_a_pane_that_was_hidden_shows_what_is_current(start, model, size):
             await user.waits()
             await user.press("f4")
             await user.sees(f"looking up {city}")
+
+
+async def test_a_reply_with_half_an_emoji_can_be_copied(start, model):
+    model.script(says("half \ud83d"))
+    async with driving(await start(TOOLS)) as user:
+        await user.says("Go")
+        await user.sees("half")
+        await user.waits()
+        await user.press("escape", "end", "Y")
+        assert await until(lambda: user.app.clipboard) == r"half \ud83d"

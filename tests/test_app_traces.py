@@ -15,8 +15,8 @@ from support import until, write
 from textual import events
 
 from playground.sessions import store
-from playground.tui.traces.text_rows import TextRows, shown
-from playground.tui.traces.tree_rows import TreeRows, has_children
+from playground.tui.viewer.text_rows import TextRows, shown
+from playground.tui.viewer.tree_rows import TreeRows, has_children
 
 TOOLS = """
     import time

@@ -11,7 +11,7 @@ from support import write
 from playground.engine.documents import Document, Shape
 from playground.engine.evals.suite import Suite
 from playground.engine.replay.cases import SavedCase
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 
 class Holder(Shape):

@@ -20,7 +20,7 @@ from playground import exports
 from playground.exports import schema, sending
 from playground.sessions import events as ev
 from playground.sessions import history
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 SCHEMA = REPOSITORY / "docs" / "session.schema.json"
 every_format = pytest.mark.parametrize("name", exports.FORMATS)

@@ -11,7 +11,7 @@ from playground import exports
 from playground.authoring.secrets import Secrets
 from playground.engine.approval import Decision
 from playground.sessions import store
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 TOOLS = """
     import logging, os, sys

@@ -13,6 +13,7 @@ from scripted import history_faults
 from support import playground, strict, write
 
 from playground import exports
+from playground.files import write_whole
 from playground.sessions import events as ev
 from playground.sessions import history, listing, store
 from playground.sessions.session import Session
@@ -284,3 +285,10 @@ def test_show_needs_no_tools_and_changes_nothing():
     assert "Turn 1 · 5.9 s · 3.8 s of waiting folded" in trace
     assert "\n      SELECT stock " in trace
     assert path.read_bytes() == FORMAT_1.read_bytes()
+
+
+def test_a_file_that_is_replaced_keeps_its_permissions():
+    (shared := Path("playground.toml")).touch()
+    shared.chmod(0o666)
+    write_whole(shared, "timeout = 5")
+    assert (shared.read_text(), stat.S_IMODE(shared.stat().st_mode)) == ("timeout = 5", 0o666)

@@ -1,12 +1,24 @@
-"""Writing a file whole or not at all."""
+"""Reading a file that a user wrote, and writing one whole or not at all."""
 
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 from pathlib import Path
 
-from playground.settings import UsageError
+from playground.usage import UsageError
+
+
+def read_text(path: Path, data: bytes | None = None) -> str:
+    """A file that a user wrote, with or without a byte order mark and with any line ends."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(path.read_bytes() if data is None else data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise UsageError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}.") from None
 
 
 def write_whole(path: Path, text: str, mode: int = 0o644) -> None:
@@ -19,7 +31,9 @@ def write_whole(path: Path, text: str, mode: int = 0o644) -> None:
             path.write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(target.stat().st_mode & 0o777 if target.exists() else mode)
+        draft.touch(mode)
+        if target.exists():
+            draft.chmod(target.stat().st_mode & 0o777)
         draft.write_bytes(data)
         draft.replace(target)
     except OSError as error:

@@ -12,12 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
+from playground.files import read_text
+from playground.usage import UsageError, suggestion
+
 SETTINGS_FILE = Path("playground.toml")
 ENV_FILE = Path(".env")
-
-
-class UsageError(Exception):
-    """Wrong usage or settings. The message names the cause and the remedy."""
 
 
 @dataclass(frozen=True)
@@ -112,28 +111,10 @@ def read_environment() -> dict[str, str]:
     return {name: os.fsdecode(value.encode()) for name, value in values.items() if value is not None} | dict(os.environ)
 
 
-def read_text(path: Path, data: bytes | None = None) -> str:
-    """A file that a user wrote, with or without a byte order mark and with any line ends."""
-    try:
-        return io.TextIOWrapper(io.BytesIO(path.read_bytes() if data is None else data), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise UsageError(f"{path}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}.") from None
-
-
 def cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("tool-playground")
-
-
-def suggestion(word: str, choices: typing.Iterable[str]) -> str:
-    import difflib
-
-    close = difflib.get_close_matches(word[:200], list(choices), n=1)
-    return f" Did you mean {close[0]}?" if close else ""
 
 
 def _read_file() -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from typing import Any
 
@@ -16,6 +17,11 @@ _HIDDEN = re.compile(
 def visible(text: str) -> str:
     """The text with every character that could steer a terminal, or hide, written as its escape."""
     return _HIDDEN.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def encodable(text: str) -> str:
+    """Without the lone surrogates that models can send, which UTF-8 has no form for."""
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def as_json(value: Any, indent: int | None = None) -> str:
@@ -46,6 +52,11 @@ def json_start(value: Any, size: int, indent: int | None = None) -> tuple[str, b
     return "".join(parts), False
 
 
+def text_start(value: Any, size: int, indent: int | None = None) -> tuple[str, bool]:
+    """Like `json_start`, but a string stays as it is."""
+    return (value[:size], len(value) > size) if isinstance(value, str) else json_start(value, size, indent)
+
+
 def _pruned(value: Any, room: list[int]) -> Any:
     """Enough of the value to fill `room` characters, so that nothing beyond is ever encoded."""
     room[0] -= 1
@@ -63,7 +74,7 @@ def _pruned(value: Any, room: list[int]) -> Any:
 
 
 def one_line(value: Any, size: int = 200) -> str:
-    text = value[: size * 2] if isinstance(value, str) else json_start(value, size * 2)[0]
+    text = text_start(value, size * 2)[0]
     line = " ".join(visible(text).split())
     return line if len(line) <= size and len(text) < size * 2 else line[: size - 1] + "…"
 
@@ -84,16 +95,18 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def _finite(token: str) -> float:
+    if not math.isfinite(number := float(token)):
+        raise ValueError(f"{token} is not a JSON number")
+    return number
+
+
+_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
+
+
 def strict_json(text: str) -> Any:
     """Parse JSON, refusing the NaN and Infinity that Python lets through. Raises `ValueError`."""
-
-    def finite(token: str) -> float:
-        number = float(token)
-        if number - number != 0:
-            raise ValueError(f"{token} is not a JSON number")
-        return number
-
     try:
-        return json.loads(text, parse_constant=finite, parse_float=finite)
+        return _decode(text)
     except RecursionError:
         raise ValueError("it is nested too deeply (the max_argument_depth setting)") from None

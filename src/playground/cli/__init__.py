@@ -10,8 +10,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from playground.settings import UsageError, load_settings, suggestion
+from playground.settings import load_settings
 from playground.text import visible
+from playground.usage import UsageError, suggestion
 
 COMMANDS = sorted(each.stem for each in Path(__file__).with_name("commands").glob("[!_]*.py"))
 

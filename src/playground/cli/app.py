@@ -10,8 +10,9 @@ from playground import heap, posix
 from playground.cli import options
 from playground.cli.loading import start_worker
 from playground.cli.printing import tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.toolbox import launch
+from playground.usage import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

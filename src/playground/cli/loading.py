@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from playground.child import Child
 from playground.cli.printing import tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.toolbox import launch
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.toolbox.catalog import Catalog

@@ -82,7 +82,7 @@ def waterfall(timeline: Timeline) -> Iterator[str]:
             for depth, bar in rows(group.children):
                 label = set_cell_size("  " * min(depth + 1, 8) + one_line(bar.label, _LABEL), _LABEL - 1)
                 track = "".join(drawing.GLYPHS[kind] if kind else " " for kind in drawing.cells(bar, scale, width))
-                flags = ", ".join([*([bar.status] if bar.status != "ok" else []), *bar.marks])
+                flags = ", ".join(bar.flags)
                 yield f"{label} {track}{duration(bar.own_ms):>{_FIGURE}} {flags}".rstrip()
             spent = breakdown(group.all_phases()).items()
             yield "  " + "  ".join(f"{drawing.GLYPHS[kind]} {PHASE_NAMES[kind]} {duration(ms)}" for kind, ms in spent)

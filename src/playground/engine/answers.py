@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from playground.sessions import events as ev
-from playground.text import json_start
+from playground.text import json_start, text_start
 
 
 def answer_text(status: str, result: Any, error: ev.Failure | None, edited: dict[str, Any] | None, limit: int) -> str:
     if error is None:
-        text, more = (result[:limit], len(result) > limit) if isinstance(result, str) else json_start(result, limit)
+        text, more = text_start(result, limit)
         text = text or '""'  # some providers refuse empty content
     else:
         opening = {"denied": "Denied", "cancelled": "Cancelled", "invalid": "Error: nothing ran"}.get(status)

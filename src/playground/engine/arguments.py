@@ -7,13 +7,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from playground.authoring.schemas import Schema, follow
-from playground.settings import Settings, UsageError
+from playground.sessions import events as ev
+from playground.settings import Settings
 from playground.text import strict_json
 from playground.toolbox.toolbox import Refused
+from playground.usage import UsageError
 
 
-def from_model(text: str, settings: Settings, cut_off: bool = False) -> dict[str, Any]:
+def from_model(asked: ev.ToolCall, reply: ev.Replied, settings: Settings) -> dict[str, Any]:
     """Raises `Refused`. Nothing is repaired, except that no text at all means no arguments."""
+    text, cut_off = asked.arguments, reply.finish_reason == "length" and asked is reply.tool_calls[-1]
     if len(text) > settings.max_argument_bytes:
         raise _too_large(settings)
     if not text.strip() and not cut_off:

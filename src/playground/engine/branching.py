@@ -5,8 +5,8 @@ from __future__ import annotations
 from playground.engine.engine import Engine
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Entry, Prompt, Step
-from playground.settings import UsageError
 from playground.text import one_line
+from playground.usage import UsageError
 
 
 def from_result(engine: Engine, call: Call) -> None:

@@ -237,9 +237,8 @@ class CallRun:
         return outcome
 
     def _enter(self, phase: str) -> None:
-        live, now = self._live, time.monotonic()
-        live.elapsed += now - live.since if live.since else 0
-        live.phase, live.since = phase, now if phase == "running" else None
+        live = self._live
+        live.phase, live.elapsed, live.since = phase, live.seconds, time.monotonic() if phase == "running" else None
         self._session.changed(self.call)
 
     def _watch(self, event: Message) -> None:

@@ -8,8 +8,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import as_json, visible
+from playground.usage import UsageError
 
 
 def call_command(tool: str, arguments: dict[str, Any], settings: Settings) -> str:

@@ -6,7 +6,7 @@ import difflib
 from typing import Any
 
 from playground.sessions.entries import Call
-from playground.text import json_start
+from playground.text import text_start
 
 _COMPARED = 200_000
 _COMPARED_LINES = 2_000
@@ -22,7 +22,7 @@ def unified(before: Any, after: Any) -> list[str]:
 
 
 def _lines(value: Any) -> list[str]:
-    text = value[:_COMPARED] if isinstance(value, str) else json_start(value, _COMPARED, indent=2)[0]
+    text = text_start(value, _COMPARED, indent=2)[0]
     return text.split("\n")[:_COMPARED_LINES]
 
 

@@ -17,9 +17,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from playground.files import write_whole
-from playground.settings import UsageError, read_text, suggestion
+from playground.files import read_text, write_whole
 from playground.text import visible
+from playground.usage import UsageError, suggestion
 
 Steps = Sequence[str | int]
 

@@ -18,10 +18,11 @@ from playground.sessions import history
 from playground.sessions.entries import Call, Prompt, Step
 from playground.sessions.masking import arguments_lost, provider_keys
 from playground.sessions.session import Session, new_id
-from playground.settings import Rule, Settings, UsageError, read_environment
+from playground.settings import Rule, Settings, read_environment
 from playground.toolbox.catalog import Catalog, Change
 from playground.toolbox.process import Job
 from playground.toolbox.toolbox import Debug, Refused, Toolbox, Validated
+from playground.usage import UsageError
 
 TurnEnd = Literal["answered", "failed", "stopped", "out_of_steps"]
 
@@ -269,9 +270,8 @@ class Engine:
     def _propose_for(self, step: Step, asked: ev.ToolCall) -> CallRun:
         assert step.reply
         arguments, refusal = None, None
-        cut_off = step.reply.finish_reason == "length" and asked is step.reply.tool_calls[-1]
         try:
-            arguments = argument_text.from_model(asked.arguments, self.settings, cut_off)
+            arguments = argument_text.from_model(asked, step.reply, self.settings)
         except Refused as error:
             refusal = error
         offered = {spec.name: spec for spec in history.offered(step.config, step.tools)}

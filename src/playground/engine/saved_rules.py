@@ -6,8 +6,9 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import Array
 
-from playground.files import write_whole
-from playground.settings import SETTINGS_FILE, Rule, UsageError, read_text
+from playground.files import read_text, write_whole
+from playground.settings import SETTINGS_FILE, Rule
+from playground.usage import UsageError
 
 
 def _fields(rule: Rule) -> dict[str, object]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from playground.files import write_whole
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.sessions.timeline import Timeline

@@ -6,14 +6,14 @@ from typing import Any
 
 from playground.sessions.bars import rows, span_bars
 from playground.sessions.entries import Call
-from playground.text import count, duration, json_start, one_line
+from playground.text import count, duration, one_line, text_start
 
 _DEEPEST_INDENT = 20
 
 
 def cut(value: Any, size: int, indent: int | None = 2) -> str:
     """A string as it is and anything else as JSON, saying so if it was cut short."""
-    text, more = (value[:size], len(value) > size) if isinstance(value, str) else json_start(value, size, indent)
+    text, more = text_start(value, size, indent)
     return f"{text}\n[Cut after {size:,} characters. The JSON export has the rest.]" if more else text
 
 

@@ -15,7 +15,7 @@ from playground.sessions import history
 from playground.sessions.bars import PHASE_NAMES, Bar, Waterfall, breakdown, own_entries, rows
 from playground.sessions.entries import Call, Prompt, Step
 from playground.sessions.timeline import Branch, Timeline, Totals
-from playground.text import as_text, strict_json
+from playground.text import as_text, encodable, strict_json
 
 AGENT = "playground"
 
@@ -201,10 +201,9 @@ class _Trace:
 
 
 def _utf8(value: Any) -> Any:
-    """Protobuf refuses the lone surrogates that models can send."""
     if isinstance(value, list):
         return list(map(_utf8, value))
-    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value
 
 
 def _server(api_base: str | None) -> Attributes:

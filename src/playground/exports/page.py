@@ -107,7 +107,7 @@ class _Page:
             grouping = bar.kind in ("turn", "by_hand")
             anchor = "" if grouping else f' id="bar-{self._number(bar.id)}"'
             label = f"{bar.label}: {one_line(bar.entry.text, 60)}" if isinstance(bar.entry, Prompt) else bar.label
-            flags = ", ".join([*([bar.status] if bar.status != "ok" else []), *bar.marks])
+            flags = ", ".join(bar.flags)
             yield (
                 f'<a class="row {bar.kind}"{anchor} href="#cell-{self._number(bar if grouping else bar.entry)}"'
                 f' title="{_text(" · ".join([one_line(label), *filter(None, [flags]), *_times(bar.all_phases())]))}">'

@@ -16,8 +16,9 @@ from opentelemetry.util.re import parse_env_headers
 
 from playground.exports import genai
 from playground.sessions.timeline import Timeline
-from playground.settings import UsageError, read_environment
+from playground.settings import read_environment
 from playground.text import count, one_line
+from playground.usage import UsageError
 
 _BATCH_SPANS, _BATCH_CHARS = 512, 1_000_000
 

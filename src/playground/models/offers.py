@@ -13,7 +13,7 @@ from typing import Any
 
 from playground.models import keys
 from playground.models.local import starter
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 OLLAMA_ADDRESS = "http://localhost:11434"
 

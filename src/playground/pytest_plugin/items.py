@@ -13,9 +13,10 @@ from playground.engine.engine import Engine
 from playground.engine.replay.cases import SavedCase
 from playground.engine.replay.running import FAILING, Replayed, replay
 from playground.sessions.session import Session
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import visible
 from playground.toolbox.toolbox import Toolbox
+from playground.usage import UsageError
 
 
 class CaseFile(pytest.File):

@@ -78,6 +78,11 @@ class Bar:
     def marks(self) -> list[str]:
         return self.entry.marks if self.kind == "call" and isinstance(self.entry, Call) else []
 
+    @property
+    def flags(self) -> list[str]:
+        """Its status unless that is ok, and its marks."""
+        return [self.status] * (self.status != "ok") + self.marks
+
     def all_phases(self) -> Iterator[Phase]:
         """Its phases, or for a group those of its requests and calls."""
         for bar in self.children if self.kind in ("turn", "by_hand") else [self]:
@@ -202,7 +207,7 @@ def _call_bar(call: Call, validated: ev.CallValidated | None) -> Bar:
         _add_run(bar, started, done)
         bar.children = span_bars(call)
     elif started and live:
-        ran = live.elapsed + (time.monotonic() - live.since if live.since else 0)
+        ran = live.seconds
         if live.phase == "paused":
             bar.advance("run", started.at + ran, started.at)
             bar.advance("debugger", end)

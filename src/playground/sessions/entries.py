@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,8 @@ from playground.sessions import events as ev
 UNKNOWN_OUTCOME = "The playground ended before this call finished, so its outcome is unknown."
 NEVER_RAN = "The playground ended before this call began. It did not run."
 
+FAILED = ("error", "timeout", "crashed")
+"""The statuses of a tool that ran and did not end well."""
 _FAILURE_WORDS = ("error", "failed", "failure", "fail")
 
 
@@ -73,6 +76,11 @@ class Live:
     progress: str = ""
     fraction: float | None = None
     pause: dict[str, Any] | None = None
+
+    @property
+    def seconds(self) -> float:
+        """How long the tool has run so far, without its pauses."""
+        return self.elapsed + (time.monotonic() - self.since if self.since else 0)
 
 
 @dataclass(eq=False, slots=True)

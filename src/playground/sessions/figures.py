@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playground.sessions import history
-from playground.sessions.entries import Call, Step
+from playground.sessions.entries import FAILED, Call, Step
 from playground.sessions.timeline import Timeline
 from playground.text import as_text, duration, one_line
 
@@ -22,7 +22,6 @@ TOKEN_NOTE = (
     "The last three columns are estimated tokens: the definition once and over all requests, and each result once."
 )
 
-_FAILED = ("error", "timeout", "crashed")
 _LEVELS = "▁▂▃▄▅▆▇"
 _BATCH_CHARS = 200_000
 
@@ -58,7 +57,7 @@ class Figures:
             return
         self.cache_hits += done.cached
         self.stand_ins += done.stand_in is not None
-        self.failures += not done.stand_in and (done.status in _FAILED or call.reported_error)
+        self.failures += not done.stand_in and (done.status in FAILED or call.reported_error)
         if call.started and done.duration_ms and not (done.cached or done.stand_in):
             self.durations.append(done.duration_ms)
 
@@ -76,7 +75,7 @@ class Figures:
             "cache_hits": self.cache_hits,
             "stand_ins": self.stand_ins,
             "median_ms": statistics.median(ordered) if ordered else None,
-            "p95_ms": ordered[math.ceil(len(ordered) * 0.95) - 1] if ordered else None,
+            "p95_ms": p95(ordered),
             "worst_ms": ordered[-1] if ordered else None,
             "requests": self.definitions.total(),
             "definition_tokens": self.definition_tokens,
@@ -99,6 +98,11 @@ class Figures:
             sparkline(self.durations),
             *("-" if each is None else f"{each:,}" for each in tokens),
         ]
+
+
+def p95(ordered: list[float]) -> float | None:
+    """By nearest rank."""
+    return ordered[math.ceil(len(ordered) * 0.95) - 1] if ordered else None
 
 
 def sparkline(values: list[float], width: int = 12) -> str:

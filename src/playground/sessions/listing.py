@@ -11,7 +11,7 @@ from typing import Any
 from playground.sessions import store
 from playground.sessions.entries import Prompt
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import count, json_start
+from playground.text import count, text_start
 
 _SEARCHED = 2_000  # characters of each value
 
@@ -89,7 +89,7 @@ def summarize(saved: store.Saved) -> Summary:
     for call in calls:
         values += [call.tool, call.status, call.arguments, call.result]
         values += [call.error.type, call.error.message] if call.error else []
-    texts = (each[:_SEARCHED] if isinstance(each, str) else json_start(each, _SEARCHED)[0] for each in values if each)
+    texts = (text_start(each, _SEARCHED)[0] for each in values if each)
     return Summary(
         saved.path,
         timeline.title,

@@ -15,8 +15,8 @@ from playground.authoring.secrets import EVERY_FIELD, MASK, Secrets, field_key, 
 from playground.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
-from playground.settings import suggestion
 from playground.text import strict_json
+from playground.usage import suggestion
 
 NOT_TRACED = "[not recorded: trace=False]"
 

@@ -7,7 +7,6 @@ import functools
 import hashlib
 import io
 import json
-import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -20,7 +19,8 @@ from pydantic import TypeAdapter
 from playground import heap, posix
 from playground.sessions import events as ev
 from playground.sessions.timeline import Timeline
-from playground.settings import UsageError
+from playground.text import strict_json
+from playground.usage import UsageError
 
 SUFFIX = ".jsonl"
 _LARGE_LINE = 256_000
@@ -199,19 +199,10 @@ def _records(data: bytes, path: Path) -> Iterator[tuple[str, Any]]:
         yield from ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
 
 
-def _finite(token: str) -> float:
-    if not math.isfinite(number := float(token)):
-        raise ValueError(token)
-    return number
-
-
-_decode = json.JSONDecoder(parse_constant=_finite, parse_float=_finite).decode
-
-
 def _parsed(data: bytes) -> Any:
     try:
-        return _decode(data.decode("utf-8").removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
+        return strict_json(data.decode("utf-8").removeprefix("\ufeff"))
+    except ValueError:
         return None
 
 

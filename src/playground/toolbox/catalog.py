@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from playground.definition import Problem, ToolSpec
-from playground.settings import suggestion
+from playground.usage import suggestion
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from playground.child import Child
 from playground.definition import short_path
-from playground.settings import Settings, UsageError, cache_folder, read_environment
+from playground.settings import Settings, cache_folder, read_environment
+from playground.usage import UsageError
 
 _BOOT = str(Path(__file__).parent.parent / "worker" / "boot.py")
 

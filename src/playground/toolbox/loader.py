@@ -10,11 +10,12 @@ from pathlib import Path
 from playground.child import STREAMS, Child
 from playground.definition import Problem, ToolSpec, short_path
 from playground.protocol import Message
-from playground.settings import ENV_FILE, Settings, UsageError
+from playground.settings import ENV_FILE, Settings
 from playground.toolbox import launch
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.files import LoadedFiles, stamp
 from playground.toolbox.process import WorkerLost, WorkerProcess
+from playground.usage import UsageError
 
 
 class Loader:

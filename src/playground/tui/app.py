@@ -14,10 +14,10 @@ from textual.notifications import SeverityLevel
 from playground.engine.engine import Engine
 from playground.engine.reloading import follow_edits
 from playground.sessions.session import Session
-from playground.settings import UsageError, suggestion
-from playground.text import visible
+from playground.text import encodable, visible
 from playground.tui import commands, theme
 from playground.tui.main import MainScreen
+from playground.usage import UsageError, suggestion
 
 
 def _palette_provider() -> Any:
@@ -109,6 +109,9 @@ class PlaygroundApp(App[None]):
         markup: bool = False,
     ) -> None:
         super().notify(visible(message[:1000]), title=title, severity=severity, timeout=timeout, markup=False)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        super().copy_to_clipboard(encodable(text))
 
     def action_help_quit(self) -> None:
         """Ctrl-C, when no text is selected."""

@@ -12,13 +12,23 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 
-from playground.settings import UsageError
 from playground.tui.bars import key_hints
 from playground.tui.drawing import content
 from playground.tui.editor import TextBox
 from playground.tui.lines import Document, Drawing
+from playground.usage import UsageError
 
 T = TypeVar("T")
+
+
+class Fault(Static):
+    """Says what is wrong with what was entered. It takes no room while nothing is."""
+
+    DEFAULT_CSS = "Fault { display: none; height: auto; color: $error; }"
+
+    def say(self, message: str) -> None:
+        self.update(content(f"✗ {message}"))
+        self.display = bool(message)
 
 
 class Dialog(ModalScreen[T | None], Generic[T]):
@@ -33,7 +43,6 @@ class Dialog(ModalScreen[T | None], Generic[T]):
     }
     Dialog.-large > #box { width: 120; height: 92%; }
     Dialog .explanation { color: $foreground 70%; margin-bottom: 1; }
-    Dialog .fault { color: $error; height: auto; }
     Dialog #hints { dock: bottom; height: auto; padding-top: 1; }
     Dialog TextBox, Dialog TextBox:focus { background: $surface; padding: 0 1; }
     Dialog OptionList, Dialog OptionList:focus {
@@ -80,14 +89,13 @@ class TextDialog(Dialog[T]):
         if self._explanation:
             yield Static(content(self._explanation), classes="explanation")
         yield TextBox()
-        yield Static(classes="fault")
+        yield Fault()
 
     def hints(self) -> list[tuple[str, str, str]]:
         return [("enter", self._verb, "screen.submit"), ("^j", "new line", "focused.newline")]
 
     def on_mount(self) -> None:
         self.query_one(TextBox).set_text(self._text)
-        self.query_one(".fault").display = False
 
     def on_text_box_submitted(self) -> None:
         self.action_submit()
@@ -96,9 +104,7 @@ class TextDialog(Dialog[T]):
         try:
             self.dismiss(self._convert(self.query_one(TextBox).text))
         except UsageError as error:
-            fault = self.query_one(".fault", Static)
-            fault.update(content(str(error)))
-            fault.display = True
+            self.query_one(Fault).say(str(error))
 
 
 class ChoiceDialog(Dialog[str]):
@@ -123,6 +129,25 @@ class ChoiceDialog(Dialog[str]):
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(list(self._choices)[event.option_index])
+
+
+class Confirm(Dialog[bool]):
+    """Only `y` says yes, so that a stray Enter does nothing."""
+
+    BINDINGS = [Binding("y", "yes", "Yes"), Binding("n", "cancel", "No")]
+
+    def __init__(self, title: str, question: str, verb: str, refusal: str) -> None:
+        super().__init__(title)
+        self._question, self._verb, self._refusal = question, verb, refusal
+
+    def body(self) -> ComposeResult:
+        yield Static(content(self._question))
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [("y", self._verb, "screen.yes"), ("n", self._refusal, "screen.cancel")]
+
+    def action_yes(self) -> None:
+        self.dismiss(True)
 
 
 class PageDialog(Dialog[None]):

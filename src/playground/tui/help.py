@@ -20,12 +20,12 @@ from playground.tui.inspector.pane import Inspector
 from playground.tui.main import MainScreen
 from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
+from playground.tui.sessions.browser import Browser
+from playground.tui.sessions.figures import FiguresDialog
 from playground.tui.theme import BOLD, Palette
 from playground.tui.tools.pane import ToolList, ToolsPane
-from playground.tui.traces.browser import Browser
-from playground.tui.traces.figures import FiguresDialog
 from playground.tui.traces.trace import TraceView
-from playground.tui.traces.viewer import Viewer
+from playground.tui.viewer.dialog import Viewer
 
 _PLACES: dict[str, list[type[Widget]]] = {
     "At an approval": [ApprovalPanel],

@@ -10,8 +10,9 @@ from playground.child import Child
 from playground.cli import options
 from playground.cli.loading import start_worker, tell_problems
 from playground.cli.printing import say, tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import call_line, duration, one_line
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.sessions.entries import Entry

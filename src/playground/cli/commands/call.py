@@ -11,8 +11,10 @@ from playground.child import Child
 from playground.cli import options
 from playground.cli.loading import start_worker, tell_problems
 from playground.cli.printing import say, say_json, tell
-from playground.settings import Settings, UsageError, read_text
+from playground.files import read_text
+from playground.settings import Settings
 from playground.text import as_text, duration, strict_json
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.sessions.entries import Call

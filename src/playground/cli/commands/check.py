@@ -7,8 +7,9 @@ from argparse import ArgumentParser, Namespace
 from playground.cli import options
 from playground.cli.loading import load_catalog
 from playground.cli.printing import say, say_json, tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import count
+from playground.usage import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,7 +10,8 @@ from playground.child import Child
 from playground.cli import options
 from playground.cli.loading import start_worker, tell_problems
 from playground.cli.printing import say, say_json, tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.engine.engine import Engine
@@ -68,7 +69,6 @@ async def _evaluate(args: Namespace, settings: Settings, worker: Child) -> int:
     async with open_engine(settings, worker, save=args.run, interactive=args.run) as engine:
         suite = Suite.read(Path(args.file))
         tell_problems(engine.toolbox.catalog)
-        engine.models.local.may_download = "local" in (args.models or [])
         evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run)
         run = evaluation.run
         engine.models.local.may_download |= starter.NAME in (args.models or [])  # as `--model local` does elsewhere

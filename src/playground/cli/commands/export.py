@@ -9,7 +9,8 @@ from pathlib import Path
 from playground import exports
 from playground.cli import options
 from playground.cli.printing import tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
+from playground.usage import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,21 +23,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, settings: Settings) -> int:
-    from playground.sessions import store
-    from playground.sessions.session import masked_again
+    from playground.cli.reading import read_session
 
     sending = args.endpoint is not None
     name = args.format or ("otlp" if sending else exports.format_of(args.output or ""))
     if sending and name != "otlp":
         raise UsageError(f"--endpoint sends OpenTelemetry traces, so it cannot be used with --format {name}.")
-    saved = store.read(store.locate(args.session, Path(settings.sessions)))
-    for problem in saved.problems:
-        tell(f"{saved.path.name}: {problem}.")
-    timeline = masked_again(saved.timeline, settings)
+    path, timeline = read_session(args.session, settings)
     if name == "messages" and not timeline.steps:
         tell("No model was asked in this session, so it holds no conversation.")
     if args.output and args.output != "-":
-        exports.write(timeline, name, Path(args.output), saved.path)
+        exports.write(timeline, name, Path(args.output), path)
     elif args.output or not sending:
         sys.stdout.write(exports.render(timeline, name))
     if sending:

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from playground.cli import options
 from playground.cli.loading import start_worker
 from playground.cli.printing import say, say_json, tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import count
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.engine.replay.cases import SavedCase

@@ -8,8 +8,9 @@ from playground.cli import options
 from playground.cli.loading import load_catalog, tell_problems
 from playground.cli.printing import say_json
 from playground.definition import FORMATS
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.toolbox.checks.views import VIEWS
+from playground.usage import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

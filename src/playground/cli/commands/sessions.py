@@ -8,8 +8,9 @@ from pathlib import Path
 
 from playground.cli import options
 from playground.cli.printing import say_json, tell
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
 from playground.text import one_line
+from playground.usage import UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from playground.cli import options
-from playground.cli.printing import say, tell
+from playground.cli.printing import say
 from playground.settings import Settings
 
 
@@ -23,14 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, settings: Settings) -> int:
     from playground import exports
     from playground.cli import transcript
+    from playground.cli.reading import read_session
     from playground.cli.tables import say_figures
-    from playground.sessions import store
-    from playground.sessions.session import masked_again
 
-    saved = store.read(store.locate(args.session, Path(settings.sessions)))
-    for problem in saved.problems:
-        tell(f"{saved.path.name}: {problem}.")
-    timeline = masked_again(saved.timeline, settings)
+    _, timeline = read_session(args.session, settings)
     if args.figures:
         say_figures([timeline], settings, args.json)
     elif args.json:

@@ -9,7 +9,7 @@ from playground.engine.documents import Document, readable
 from playground.engine.evals.suite import NO_TOOL, Case, Suite
 from playground.sessions.entries import Call, Entry, Prompt, Step
 from playground.sessions.timeline import Timeline
-from playground.settings import UsageError
+from playground.usage import UsageError
 
 
 def case_from(timeline: Timeline, entry_id: str) -> dict[str, Any]:

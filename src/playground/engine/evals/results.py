@@ -9,10 +9,11 @@ import time
 from pathlib import Path
 from typing import Any, Literal
 
-from playground.files import write_whole
+from playground.files import read_text, write_whole
 from playground.sessions import events as ev
-from playground.settings import Settings, UsageError, read_text
+from playground.settings import Settings
 from playground.text import as_json
+from playground.usage import UsageError
 
 Verdict = Literal[
     "pass", "wrong_tool", "invalid_arguments", "wrong_arguments", "tool_failed", "provider_failure", "not_judged"

@@ -21,10 +21,10 @@ from playground.sessions import history
 from playground.sessions.entries import Call, Step
 from playground.sessions.masking import NOT_TRACED
 from playground.sessions.session import Session, new_id
-from playground.settings import UsageError
 from playground.text import one_line
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.toolbox import Refused
+from playground.usage import UsageError
 
 
 class Evaluation:
@@ -142,11 +142,9 @@ class Evaluation:
         return step
 
     async def _choice(self, asked: ev.ToolCall, reply: ev.Replied) -> Choice:
-        settings = self._engine.settings
-        cut_off = reply.finish_reason == "length" and asked is reply.tool_calls[-1]
         arguments: dict[str, Any] | str = asked.arguments
         try:
-            arguments = argument_text.from_model(asked.arguments, settings, cut_off)
+            arguments = argument_text.from_model(asked, reply, self._engine.settings)
             validated = await self._engine.validate(asked.name, arguments)
         except Refused as refusal:
             return Choice(asked.name, arguments, fault=str(refusal))

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 from playground.engine.evals.judging import names
 from playground.engine.evals.results import Run, Verdict
 from playground.engine.evals.statistics import Rate, difference_interval, p_value, pooled
+from playground.sessions.figures import p95
 from playground.sessions.timeline import Totals
 
 SIGNIFICANT = 0.05
@@ -37,7 +38,7 @@ class Score:
         )
         latencies = sorted(trial.latency_ms for trial in judged)
         self.median_ms = statistics.median(latencies) if latencies else None
-        self.p95_ms = latencies[len(latencies) * 95 // 100] if latencies else None
+        self.p95_ms = p95(latencies)
         self.totals = Totals()
         for trial in trials:
             self.totals = self.totals.plus(trial.usage)

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from playground.engine.documents import Document, Shape, Steps
-from playground.settings import suggestion
 from playground.toolbox.catalog import Catalog
+from playground.usage import suggestion
 
 NO_TOOL = "none"
 

@@ -18,7 +18,8 @@ from playground.engine.documents import Document, Shape, readable
 from playground.engine.replay.recorded import Outcome, Recorded, outcome_of
 from playground.engine.replay.running import Replayed
 from playground.sessions.masking import provider_keys
-from playground.settings import Settings, UsageError, load_settings, read_environment
+from playground.settings import Settings, load_settings, read_environment
+from playground.usage import UsageError
 
 SUFFIXES = (".case.yaml", ".case.yml")
 _OUTCOME_FIELDS = ("result", "error", "status")

@@ -12,8 +12,9 @@ from playground.engine.replay.comparing import ABSENT, Difference, Ignored, diff
 from playground.engine.replay.recorded import Recorded, outcome_of
 from playground.engine.replay.supplies import Supplies, variable
 from playground.sessions.entries import Call
-from playground.settings import read_environment, suggestion
+from playground.settings import read_environment
 from playground.text import call_line, json_start
+from playground.usage import suggestion
 
 Verdict = Literal["same", "differs", "accepted", "gone", "refused", "not_run", "skipped"]
 FAILING: tuple[Verdict, ...] = ("differs", "gone", "refused", "not_run")

@@ -10,7 +10,8 @@ from playground.engine.replay.running import Replayed
 from playground.sessions import events as ev
 from playground.sessions import store
 from playground.sessions.session import Session, masked_again
-from playground.settings import Settings, UsageError
+from playground.settings import Settings
+from playground.usage import UsageError
 
 
 class SavedSession:

@@ -6,12 +6,13 @@ import fnmatch
 from collections.abc import Iterator
 
 from playground.definition import ToolSpec
-from playground.settings import Settings, UsageError, suggestion
+from playground.settings import Settings
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.checks import descriptions, providers, safety, strict, validity
 from playground.toolbox.checks.docstrings import Sources
 from playground.toolbox.checks.findings import RULES, Fault, Finding
 from playground.toolbox.checks.likeness import Likeness
+from playground.usage import UsageError, suggestion
 
 
 class Checker:

@@ -15,8 +15,8 @@ from collections.abc import Iterable, Iterator
 
 from playground.authoring.docstrings import parse_docstring
 from playground.definition import ToolSpec
-from playground.settings import suggestion
 from playground.toolbox.checks.findings import Fault
+from playground.usage import suggestion
 
 
 class Sources:

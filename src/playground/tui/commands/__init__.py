@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from textual.widgets import TextArea
 
-from playground.settings import UsageError, suggestion
 from playground.tui.commands.registry import COMMANDS, STARTUPS, key_name
+from playground.usage import UsageError, suggestion
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp

@@ -11,12 +11,12 @@ from playground.definition import Problem, ToolSpec
 from playground.engine.command_line import call_command, editor_command
 from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.sessions.masking import arguments_lost
-from playground.settings import UsageError
 from playground.text import as_json
 from playground.toolbox.toolbox import Debug
 from playground.tui.commands.registry import command
 from playground.tui.commands.tools import ask_for_arguments
 from playground.tui.inspector.pane import tool_of
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp
@@ -27,12 +27,12 @@ def _call(app: PlaygroundApp) -> Call:
     return app.main.selected
 
 
-def _on_call(app: PlaygroundApp) -> bool:
+def on_finished_call(app: PlaygroundApp) -> bool:
     return isinstance(app.main.selected, Call) and not app.main.selected.live
 
 
 def _on_failure(app: PlaygroundApp) -> bool:
-    return _on_call(app) and _call(app).status == "error"
+    return on_finished_call(app) and _call(app).status == "error"
 
 
 async def _rerun(app: PlaygroundApp, edit: bool = False, debug: Debug | None = None) -> None:
@@ -51,17 +51,17 @@ async def _rerun(app: PlaygroundApp, edit: bool = False, debug: Debug | None = N
     await engine.rerun(call, arguments, debug)
 
 
-@command("cell.rerun", "Rerun the call on the code as it is now", "r", _on_call, "rerun", rank=10)
+@command("cell.rerun", "Rerun the call on the code as it is now", "r", on_finished_call, "rerun", rank=10)
 async def rerun(app: PlaygroundApp) -> None:
     await _rerun(app)
 
 
-@command("cell.edit", "Edit the arguments and rerun", "e", _on_call, "edit", rank=11)
+@command("cell.edit", "Edit the arguments and rerun", "e", on_finished_call, "edit", rank=11)
 async def edit_and_rerun(app: PlaygroundApp) -> None:
     await _rerun(app, edit=True)
 
 
-@command("cell.debug", "Rerun in the debugger, from the first line", "d", _on_call, "debug", rank=14)
+@command("cell.debug", "Rerun in the debugger, from the first line", "d", on_finished_call, "debug", rank=14)
 async def debug(app: PlaygroundApp) -> None:
     await _rerun(app, debug="entry")
 
@@ -81,7 +81,7 @@ async def stop_call(app: PlaygroundApp) -> None:
         run.stop()
 
 
-@command("cell.copy_command", "Copy the call as a `playground call` command", "y", _on_call, "copy", rank=25)
+@command("cell.copy_command", "Copy the call as a `playground call` command", "y", on_finished_call, "copy", rank=25)
 async def copy_command(app: PlaygroundApp) -> None:
     call = _call(app)
     if call.arguments is None:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from playground.engine import branching
 from playground.engine.arguments import from_words
 from playground.sessions.entries import Call, Prompt, Step
-from playground.settings import UsageError
 from playground.text import count
 from playground.tui.commands import models, tools
 from playground.tui.commands.registry import command
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp

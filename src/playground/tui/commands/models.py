@@ -12,9 +12,10 @@ from playground.models.client import ModelFailed
 from playground.models.local import servers, starter
 from playground.sessions import history
 from playground.sessions.providers import is_local
-from playground.settings import UsageError, read_environment
+from playground.settings import read_environment
 from playground.toolbox.catalog import Catalog, Change
 from playground.tui.commands.registry import at_startup, command
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp
@@ -79,9 +80,9 @@ async def _cleared(app: PlaygroundApp, model: str) -> bool:
     if is_local(model) and (problem := servers.obstacle(model)):
         raise UsageError(problem)
     if _needs_consent(app, model):
-        from playground.tui.models.consent import DownloadConsent
+        from playground.tui.models.consent import download_consent
 
-        app.engine.models.local.may_download = bool(await app.push_screen_wait(DownloadConsent()))
+        app.engine.models.local.may_download = bool(await app.push_screen_wait(download_consent()))
     return not _needs_consent(app, model)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from playground.sessions.entries import Call, Prompt, Step
 from playground.text import count
+from playground.tui.commands.cells import on_finished_call
 from playground.tui.commands.registry import at_startup, command
 from playground.tui.inspector.pane import tool_of
 
@@ -19,11 +20,7 @@ _LAUNCH_SECONDS = 0.5
 _CAPTURED = "captured.yaml"
 
 
-def _on_finished_call(app: PlaygroundApp) -> bool:
-    return isinstance(app.main.selected, Call) and not app.main.selected.live
-
-
-@command("test.save_call", "Save the call as a test case", "t", _on_finished_call, "test", rank=16)
+@command("test.save_call", "Save the call as a test case", "t", on_finished_call, "test", rank=16)
 async def save_call(app: PlaygroundApp) -> None:
     from playground.engine.replay.cases import save_case
     from playground.engine.replay.recorded import of_call

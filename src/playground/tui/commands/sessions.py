@@ -12,9 +12,10 @@ from playground.sessions import events as ev
 from playground.sessions import store
 from playground.sessions.entries import Call
 from playground.sessions.session import Session
-from playground.settings import UsageError, read_environment
+from playground.settings import read_environment
 from playground.tui.commands.registry import command
 from playground.tui.inspector.pane import step_of
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp
@@ -72,7 +73,7 @@ async def new_session(app: PlaygroundApp) -> None:
 
 @command("session.open", "Open, search or delete saved sessions", "ctrl+o", hint="sessions", rank=66)
 async def open_session(app: PlaygroundApp) -> None:
-    from playground.tui.traces.browser import Browser
+    from playground.tui.sessions.browser import Browser
 
     engine = app.engine
     path = await app.push_screen_wait(Browser(Path(engine.settings.sessions), engine.session.path))
@@ -89,7 +90,7 @@ async def open_session(app: PlaygroundApp) -> None:
 
 @command("session.title", "Give the session a title")
 async def give_title(app: PlaygroundApp) -> None:
-    from playground.tui.traces.browser import title_dialog
+    from playground.tui.sessions.browser import title_dialog
 
     session = app.engine.session
     if title := await app.push_screen_wait(title_dialog(session.timeline.title)):
@@ -98,7 +99,7 @@ async def give_title(app: PlaygroundApp) -> None:
 
 @command("session.figures", "Figures for each tool: failures, durations and tokens", "ctrl+t")
 async def show_figures(app: PlaygroundApp) -> None:
-    from playground.tui.traces.figures import FiguresDialog
+    from playground.tui.sessions.figures import FiguresDialog
 
     await app.push_screen_wait(FiguresDialog())
 
@@ -113,8 +114,8 @@ async def show_wide_trace(app: PlaygroundApp) -> None:
 @command("value.view", "View the selection's values whole", "v", lambda app: app.main.selected is not None, "view", 13)
 async def view(app: PlaygroundApp) -> None:
     from playground.tui.inspector.pages import raw_exchange
-    from playground.tui.traces.values import parts_of
-    from playground.tui.traces.viewer import Viewer
+    from playground.tui.viewer.dialog import Viewer
+    from playground.tui.viewer.values import parts_of
 
     selected, inspector, timeline = app.main.selected, app.main.inspector, app.engine.session.timeline
     if inspector.trace.has_focus and inspector.trace.bar:

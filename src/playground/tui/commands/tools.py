@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from playground.definition import ToolSpec
 from playground.engine.calls import StandIn
 from playground.sessions.masking import arguments_lost
-from playground.settings import UsageError
 from playground.text import as_json, one_line, strict_json
 from playground.tui.commands.registry import command
 from playground.tui.inspector.pane import tool_of
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp

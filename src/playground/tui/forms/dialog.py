@@ -13,7 +13,7 @@ from textual.widgets import Static, TextArea
 from playground.definition import ToolSpec
 from playground.text import as_json, one_line, strict_json
 from playground.toolbox.toolbox import Refused, Validated
-from playground.tui.dialogs import Dialog
+from playground.tui.dialogs import Dialog, Fault
 from playground.tui.drawing import content
 from playground.tui.forms.fields import Field, ObjectEditor, fits_form
 
@@ -42,7 +42,7 @@ class ArgumentsDialog(Dialog[Validated]):
         self._spec, self._check = spec, check
         self._form: ObjectEditor | None = None
         self._holder = VerticalScroll(id="fields", can_focus=False)
-        self._fault = Static(classes="fault")
+        self._fault = Fault()
 
     def body(self) -> ComposeResult:
         if self._spec.description:
@@ -64,17 +64,13 @@ class ArgumentsDialog(Dialog[Validated]):
     async def _show(self, raw: bool) -> None:
         schema, draft = self._spec.input_schema, self.draft
         await self._holder.remove_children()
-        self._complain("")
+        self._fault.say("")
         self._form = None if raw else ObjectEditor(schema, schema, draft, "")
         text = content(draft).plain if isinstance(draft, str) else as_json(draft, 2)
         await self._holder.mount(self._form or TextArea(text, language="json", theme="css", id="raw"))
         if self._form and not schema.get("properties"):
             await self._holder.mount(Static("This tool has no parameters."))
         self.focus_next()
-
-    def _complain(self, message: str) -> None:
-        self._fault.update(content(f"✗ {message}"))
-        self._fault.display = bool(message)
 
     def _read(self) -> dict[str, Any] | None:
         if self._form:
@@ -84,10 +80,10 @@ class ArgumentsDialog(Dialog[Validated]):
             try:
                 values = strict_json(self.draft)
             except ValueError as error:
-                self._complain(f"This is not JSON: {error}")
+                self._fault.say(f"This is not JSON: {error}")
                 return None
         if not isinstance(values, dict):
-            self._complain("The arguments must be a JSON object.")
+            self._fault.say("The arguments must be a JSON object.")
             return None
         self.draft = values
         return values
@@ -98,7 +94,7 @@ class ArgumentsDialog(Dialog[Validated]):
         if self._form or fits_form(self._spec.input_schema, values):
             await self._show(raw=self._form is not None)
         else:
-            self._complain("The form has no field for some of these names, so they stay as JSON.")
+            self._fault.say("The form has no field for some of these names, so they stay as JSON.")
 
     def action_cycle(self) -> None:
         for field in [each for each in (self.focused.ancestors if self.focused else []) if isinstance(each, Field)][:1]:
@@ -130,7 +126,7 @@ class ArgumentsDialog(Dialog[Validated]):
             rest = path.removeprefix(home).lstrip(".")
             placed.setdefault(home, []).append(f"{rest}: {fault}" if rest else fault)
         for path, field in fields.items():
-            field.complain("; ".join(placed.get(path, [])))
-        self._complain("; ".join(placed.pop("", [])))
+            field.fault.say("; ".join(placed.get(path, [])))
+        self._fault.say("; ".join(placed.pop("", [])))
         if placed:
             self.call_after_refresh(fields[next(iter(placed))].scroll_visible, animate=False)

@@ -16,6 +16,7 @@ from textual.widgets import Button, Select, Static
 from playground.authoring.schemas import Schema
 from playground.engine.arguments import json_types, typed_value
 from playground.text import as_json, one_line, visible
+from playground.tui.dialogs import Fault
 from playground.tui.drawing import content
 from playground.tui.editor import TextBox
 from playground.tui.forms.shapes import choices, facts, type_name, without_null
@@ -237,9 +238,8 @@ class Field(Vertical):
         self._about = "" if removable else one_line(inner.get("description", ""), 300)
         self._label = Static(classes="label")
         self._state_label = Static(classes="state")
-        self._fault = Static(classes="fault")
+        self.fault = Fault()
         self.renumber(name, path)
-        self.complain("")
 
     def compose(self) -> ComposeResult:
         with Horizontal():
@@ -250,7 +250,7 @@ class Field(Vertical):
         if self._about:
             yield Static(content(self._about), classes="about")
         yield self._editor
-        yield self._fault
+        yield self.fault
 
     def on_mount(self) -> None:
         self._enter(self._state)
@@ -260,10 +260,6 @@ class Field(Vertical):
             inner.path = path + inner.path.removeprefix(self.path)
         self.path = path
         self._label.update(Content.assemble(content(name, "bold"), "  ", content(self._kind, "$secondary")))
-
-    def complain(self, message: str) -> None:
-        self._fault.update(content(f"✗ {message}"))
-        self._fault.display = bool(message)
 
     def _enter(self, state: State) -> None:
         self._state = state

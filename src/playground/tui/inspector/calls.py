@@ -75,9 +75,9 @@ def _arguments(page: Page, call: Call, timeline: Timeline) -> None:
 def _difference(page: Page, earlier: Call, call: Call) -> None:
     page.heading("Against the earlier run")
     change = call.duration_ms - earlier.duration_ms
-    timing = (
-        f"{duration(earlier.duration_ms)} → {duration(call.duration_ms)} ({'-+'[change >= 0]}{duration(abs(change))})"
-    )
+    timing = f"{duration(earlier.duration_ms)} → {duration(call.duration_ms)}"
+    if round(change, 2):
+        timing += f" ({'-+'[change > 0]}{duration(abs(change))})"
     page.facts({"status": f"{earlier.status} → {call.status}", "duration": timing})
     for before, after in (earlier.arguments, call.arguments), (outcome(earlier), outcome(call)):
         if lines := unified(before, after):

@@ -13,10 +13,10 @@ from textual.widgets import Input, OptionList, Static
 from playground.models import offers
 from playground.models.offers import Offer
 from playground.sessions.events import ModelConfig
-from playground.settings import UsageError
 from playground.text import count, one_line
 from playground.tui.dialogs import Dialog
 from playground.tui.drawing import content
+from playground.usage import UsageError
 
 _MOST_ROWS = 150
 _NOTE_WIDTH, _FACTS_WIDTH = 10, 26

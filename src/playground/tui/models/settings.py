@@ -18,11 +18,11 @@ from playground.definition import ToolSpec
 from playground.sessions.events import ModelConfig
 from playground.sessions.history import CHOICES
 from playground.sessions.providers import is_ollama
-from playground.settings import UsageError
 from playground.text import one_line, visible
-from playground.tui.dialogs import Dialog
+from playground.tui.dialogs import Dialog, Fault
 from playground.tui.drawing import content
 from playground.tui.editor import TextBox
+from playground.usage import UsageError
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh")
 _DEFAULT = "the model's default"
@@ -70,7 +70,7 @@ class SettingsDialog(Dialog[dict[str, Any]]):
         self._system = TextBox(config.system, "none")
         self._contexts = Checkbox("add each tool's prompt_context", config.prompt_context, compact=True)
         self._offered = _ToolList(*((content(name), name, name not in config.withheld) for name in tools), compact=True)
-        self._fault = Static(classes="fault")
+        self._fault = Fault()
 
     def body(self) -> ComposeResult:
         with VerticalScroll(id="fields", can_focus=False):
@@ -96,9 +96,6 @@ class SettingsDialog(Dialog[dict[str, Any]]):
             ("^j", "new line", "focused.newline"),
         ]
 
-    def on_mount(self) -> None:
-        self._fault.display = False
-
     def on_descendant_focus(self) -> None:
         for row in self.query(".row"):
             row.children[0].set_class(row.has_focus_within, "-current")
@@ -119,8 +116,7 @@ class SettingsDialog(Dialog[dict[str, Any]]):
         try:
             self.dismiss(self._changes())
         except UsageError as error:
-            self._fault.update(content(str(error)))
-            self._fault.display = True
+            self._fault.say(str(error))
 
     def _changes(self) -> dict[str, Any]:
         config, choice, offered = self._config, self._choice.value, self._offered.selected

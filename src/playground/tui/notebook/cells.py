@@ -188,9 +188,8 @@ class Cells:
         colours = self.colours
         waiting = live.phase in ("asking", "paused")
         style = colours.warning if waiting else colours.accent
-        elapsed = live.elapsed + (time.monotonic() - live.since if live.since else 0)
         sign = "?" if live.phase == "asking" else "▶" if waiting else _spinner()
-        state = Text(_PHASES.get(live.phase, f"{elapsed:.1f} s"), style)
+        state = Text(_PHASES.get(live.phase, f"{live.seconds:.1f} s"), style)
         strips = [self._row(Text.assemble((f"{sign} ", style + BOLD), title), state)]
         if live.progress or live.fraction is not None:
             bar = Text("  ")

@@ -18,7 +18,6 @@ from playground.engine.evals.results import SET_APART, Run, Trial
 from playground.engine.evals.running import Evaluation
 from playground.engine.evals.scores import Score, compare
 from playground.engine.evals.suite import Suite
-from playground.settings import UsageError
 from playground.text import duration, one_line
 from playground.tui.dialogs import ChoiceDialog, Dialog, PageDialog
 from playground.tui.drawing import plain, row
@@ -26,6 +25,7 @@ from playground.tui.inspector.page import Page
 from playground.tui.lines import Document
 from playground.tui.quality.rows import Rows
 from playground.tui.theme import BOLD, Palette
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp

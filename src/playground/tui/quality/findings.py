@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.strip import Strip
 
 from playground.engine.saved_rules import save_ignored_finding
-from playground.settings import SETTINGS_FILE, UsageError
+from playground.settings import SETTINGS_FILE
 from playground.text import one_line
 from playground.toolbox.checks.findings import Finding
 from playground.tui.commands.cells import open_in_editor
@@ -21,6 +21,7 @@ from playground.tui.lines import Document
 from playground.tui.quality.rows import Rows
 from playground.tui.quality.watch import Watch
 from playground.tui.theme import BOLD, Palette
+from playground.usage import UsageError
 
 _RULE_COLUMN = 25
 

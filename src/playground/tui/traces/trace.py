@@ -15,21 +15,20 @@ from textual.strip import Strip
 
 from playground.sessions import drawing
 from playground.sessions.bars import PHASE_NAMES, Bar, PhaseKind, Waterfall, breakdown
-from playground.sessions.entries import Call, Entry, Prompt
+from playground.sessions.entries import FAILED, Call, Entry, Prompt
 from playground.sessions.timeline import Timeline
 from playground.text import call_line, count, duration, one_line
+from playground.tui.cursor import CursorLines
 from playground.tui.drawing import plain, row, wrapped
 from playground.tui.theme import BOLD, STATUS_SIGNS, Palette, palette
-from playground.tui.traces.cursor import CursorLines
 from playground.tui.traces.layout import FIGURE, Layout, entries_around, lay_out, weight
 
 _AT_ONCE = 300  # more rows than this are laid out in a thread
-_FAILED = ("error", "timeout", "crashed")
 
 
 def _style(kind: PhaseKind, bar: Bar, colours: Palette) -> Style:
     if kind == "run":
-        return colours.error if bar.status in _FAILED else colours.secondary if bar.span else colours.success
+        return colours.error if bar.status in FAILED else colours.secondary if bar.span else colours.success
     if kind in ("first_token", "writing"):
         return colours.primary
     return colours.warning if kind in ("approval", "debugger", "delay") else colours.muted
@@ -138,8 +137,8 @@ class TraceView(CursorLines):
         self.update()
 
     def action_open(self) -> None:
-        from playground.tui.traces.values import parts_of, span_parts
-        from playground.tui.traces.viewer import Viewer
+        from playground.tui.viewer.dialog import Viewer
+        from playground.tui.viewer.values import parts_of, span_parts
 
         if bar := self.bar:
             parts = span_parts(bar.span) if bar.span else parts_of(bar.entry, self._waterfall.timeline)
@@ -180,7 +179,7 @@ class TraceView(CursorLines):
             return []
         entry, span = bar.entry, bar.span
         name = call_line(entry.tool, entry.arguments) if bar.kind == "call" and isinstance(entry, Call) else bar.label
-        flags = [*([bar.status] if bar.status != "ok" else []), *bar.marks]
+        flags = bar.flags
         if bar.kind == "call" and isinstance(entry, Call) and entry.finished and entry.finished.spans_dropped:
             flags.append(f"{count(entry.finished.spans_dropped, 'more span')} not kept")
         lines = [Text("─" * self.width, colours.faint), plain(one_line(name), BOLD)]

@@ -17,9 +17,9 @@ from playground.text import json_start, one_line, strict_json
 from playground.tui.bars import clickable
 from playground.tui.dialogs import Dialog
 from playground.tui.drawing import content
-from playground.tui.traces.tree_rows import has_children, path_text
-from playground.tui.traces.values import Parts
-from playground.tui.traces.views import TextView, TreeView, paced
+from playground.tui.viewer.tree_rows import has_children, path_text
+from playground.tui.viewer.values import Parts
+from playground.tui.viewer.views import TextView, TreeView, paced
 
 _MOST_MATCHES = 10_000
 _MOST_COPIED = 1_000_000
@@ -139,7 +139,7 @@ class Viewer(Dialog[None]):
             message = f"Terminals do not take more than about {_MOST_COPIED:,} characters. Export the session as JSON."
             self.notify(message, severity="warning")
         else:
-            self.app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
+            self.app.copy_to_clipboard(text)
             self.notify("Copied")
 
     # Search

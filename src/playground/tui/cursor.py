@@ -15,8 +15,8 @@ class CursorLines(Lines, can_focus=True):
     """Subclasses supply `count` and `draw`. `above` and `below` are lines that stay in place as the rows scroll."""
 
     BINDINGS = [
-        Binding("up", "move(-1)", "Previous row", show=False),
-        Binding("down", "move(1)", "Next row", show=False),
+        Binding("up,k", "move(-1)", "Previous row", show=False),
+        Binding("down,j", "move(1)", "Next row", show=False),
         Binding("pageup", "page(-1)", "Previous page", show=False),
         Binding("pagedown", "page(1)", "Next page", show=False),
         Binding("home", "jump(False)", "First row", show=False),

@@ -11,40 +11,21 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from playground.sessions import events as ev
 from playground.sessions import listing, store
-from playground.settings import UsageError
 from playground.text import count, one_line
-from playground.tui.dialogs import Dialog, TextDialog
-from playground.tui.drawing import content, plain, row, wrapped
+from playground.tui.cursor import CursorLines
+from playground.tui.dialogs import Confirm, Dialog, TextDialog
+from playground.tui.drawing import plain, row, wrapped
 from playground.tui.theme import BOLD, Palette, palette
-from playground.tui.traces.cursor import CursorLines
+from playground.usage import UsageError
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp
 
 _DETAIL_LINES = 4
-
-
-class Confirm(Dialog[bool]):
-    """Only `y` says yes, so that a stray Enter does nothing."""
-
-    BINDINGS = [Binding("y", "yes", "Yes"), Binding("n", "cancel", "No")]
-
-    def __init__(self, title: str, question: str, verb: str) -> None:
-        super().__init__(title)
-        self._question, self._verb = question, verb
-
-    def body(self) -> ComposeResult:
-        yield Static(content(self._question))
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("y", self._verb, "screen.yes"), ("n", "keep", "screen.cancel")]
-
-    def action_yes(self) -> None:
-        self.dismiss(True)
 
 
 class SessionList(CursorLines, can_focus=False):
@@ -201,7 +182,7 @@ class Browser(Dialog[Path]):
         if chosen.path == self._current:
             raise UsageError("This session is open. Start a new one, or open another, to delete it.")
         question = f"{one_line(chosen.title or chosen.id)}\n{chosen.path}\n\nIt cannot be brought back."
-        if await self.app.push_screen_wait(Confirm("Delete this session?", question, "delete")):
+        if await self.app.push_screen_wait(Confirm("Delete this session?", question, "delete", "keep")):
             store.delete(chosen.path)
             self._all.remove(chosen)
             self._filter()

@@ -1,0 +1,1 @@
+"""The list of saved sessions, and the figures across them."""

@@ -1,0 +1,1 @@
+"""Values of any size, as text or as a tree."""
