@@ -53,6 +53,9 @@ async def test_the_badge_and_the_panel_follow_every_save(start):
         await until(lambda: "✗ 1 error" not in user.screen)
         await user.press("f9")
         await user.sees("No findings")
+        assert "switch off" not in user.screen
+        write("tools/kit.py", TOOLS)
+        await user.sees("switch off")
 
 
 async def test_a_tool_is_shown_as_each_provider_gets_it(start):

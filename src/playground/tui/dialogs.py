@@ -66,11 +66,15 @@ class Dialog(ModalScreen[T | None], Generic[T]):
         with Vertical(id="box") as box:
             box.border_title = content(self._title)
             yield from self.body()
-            hints = Static(
-                Content("  ").join(key_hints([*self.hints(), ("esc", "close", "screen.cancel")])), id="hints"
-            )
+            hints = Static(self._hints_text(), id="hints")
             hints.auto_links = False
             yield hints
+
+    def _hints_text(self) -> Content:
+        return Content("  ").join(key_hints([*self.hints(), ("esc", "close", "screen.cancel")]))
+
+    def update_hints(self) -> None:
+        self.query_one("#hints", Static).update(self._hints_text())
 
     def action_cancel(self) -> None:
         self.dismiss(None)

@@ -44,7 +44,8 @@ class FindingsDialog(Dialog[None]):
         yield self._detail
 
     def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", "open the source", "screen.open"), ("i", "switch off", "screen.ignore")]
+        keys = [("enter", "open the source", "screen.open"), ("i", "switch off", "screen.ignore")]
+        return keys if self._source.findings else []
 
     def on_mount(self) -> None:
         self._source.on_change = self._update_findings
@@ -59,6 +60,7 @@ class FindingsDialog(Dialog[None]):
         if self._source.findings:
             self._rows.focus()
         self._detail.redraw()
+        self.update_hints()
 
     def _draw_detail(self, width: int, colours: Palette) -> list[Strip]:
         page = Page(width, colours)
