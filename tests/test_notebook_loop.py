@@ -148,3 +148,18 @@ async def test_a_pinned_tool_does_not_run_and_is_marked(start, model):
         await user.waits(1)
         assert (model.answers(), user.calls[0].started) == (["Error: ToolError: down"], None)
         assert "stand-in error" in user.screen
+
+
+@pytest.mark.parametrize(
+    "keys", [["e"], ["f2", "enter"], ["escape", *"/call echo", "enter"]], ids=["rerun", "tool list", "prompt"]
+)
+async def test_a_call_made_in_a_dialog_is_selected(start, keys):
+    async with driving(await start("def echo(text: str): return text")) as user:
+        for number, text in enumerate(["one", "two"], 1):
+            await user.says(f"/call echo text={text}")
+            await user.waits(number)
+        await user.press("escape", "up", *keys)
+        await user.gets_dialog()
+        await user.press("ctrl+s")
+        await user.waits(3)
+        assert user.main.selected is user.calls[2]

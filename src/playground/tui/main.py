@@ -234,6 +234,8 @@ class MainScreen(Screen[None]):
         self.go_to(stops[(here + step) % len(stops)])
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        if event.widget is self.notebook and self._timeline.entries:  # the last may not have been drawn yet
+            self.on_notebook_chosen(Notebook.Chosen(self.notebook.selected or self._timeline.entries[-1]))
         self.keys.show(commands.hints(self.app))
 
     # From the panes to the engine

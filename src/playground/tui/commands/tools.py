@@ -37,6 +37,7 @@ async def call_with_form(app: PlaygroundApp, spec: ToolSpec) -> None:
     last = next((each.arguments for each in calls if each.tool == spec.name and not arguments_lost(each)), None)
     arguments = await ask_for_arguments(app, f"Call {spec.name}", spec, app.drafts.get(spec.name, last or {}))
     if arguments is not None:
+        app.main.select(None)  # arriving on an earlier cell would stop the following
         app.main.follow()
         app.main.go_to(app.main.notebook)
         await app.engine.call(spec.name, arguments)

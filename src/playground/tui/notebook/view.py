@@ -66,6 +66,10 @@ class Notebook(Lines, can_focus=True):
             self._drawn.discard(entry)
         self._settle()
 
+    @property
+    def selected(self) -> Entry | None:
+        return self._selected if self._selected in self._index else None
+
     def select(self, entry: Entry | None, reveal: bool = True) -> None:
         self._selected = entry
         if reveal and entry in self._index:
@@ -183,7 +187,6 @@ class Notebook(Lines, can_focus=True):
 
     def on_focus(self) -> None:
         self._shown = []
-        self.action_move(0)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) and (line := offset.y + self.scroll_offset.y) < self._tops[-1]:
