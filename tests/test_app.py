@@ -8,6 +8,7 @@ import pytest
 from driving import driving
 from scripted import Refusal, calls, says
 from support import until, write
+from terminal import at_terminal
 
 TOOLS = '''
     import logging, time
@@ -128,6 +129,23 @@ async def test_typing_when_a_question_appears_decides_nothing(start, model):
         await user.decides("y")
         await user.waits(1)
         assert (user.main.prompt.box.text, user.calls[0].status) == ("many", "ok")
+
+
+def test_a_sentence_typed_at_a_question_decides_nothing(model):
+    write("tools/kit.py", TOOLS)
+    model.script(calls(("weather", {"city": "A"})), says("Understood."))
+    with at_terminal("--model", "openai/scripted", "--api-base", model.url) as terminal:
+        terminal.expect("tools ready")
+        terminal.send("go\r")
+        terminal.expect("Run this call?")
+        terminal.idle(1)
+        terminal.send("I say")
+        terminal.idle(1)
+        terminal.send("n")
+        terminal.expect("reason")
+        terminal.send("not there\r")
+        terminal.expect("Understood.")
+    assert "not there" in model.answers()[0] and not Path("playground.toml").exists()
 
 
 async def test_escape_stops_the_turn_and_keeps_it(start, model):

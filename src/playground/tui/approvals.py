@@ -26,7 +26,7 @@ from playground.tui.lines import Document
 from playground.tui.theme import BOLD, Palette
 
 READING_TIME = 0.3
-"""Seconds after a question appears in which no key can be meant for it."""
+"""Seconds after a question appears, or after another letter is typed, in which no key can be meant for it."""
 
 _SHOWN = 20_000
 
@@ -113,6 +113,7 @@ class ApprovalPanel(Vertical):
         self._tops: list[int] = []
         self._drawn: list[Pending] = []
         self._key_time = 0.0
+        self._letter: events.Key | None = None
 
     def compose(self) -> ComposeResult:
         yield self.view
@@ -212,7 +213,12 @@ class ApprovalPanel(Vertical):
         self.border_subtitle = f"{count(hidden, 'line')} out of sight: ↑ ↓" if hidden else ""
 
     def on_key(self, event: events.Key) -> None:
+        """Someone who has not noticed the question types a sentence, and its letters must not answer."""
         self._key_time = event.time
+        if event.is_printable:
+            if self._letter and self._letter.key != event.key:
+                self._claimed = max(self._claimed, self._letter.time)
+            self._letter = event
 
     def action_move(self, step: int) -> None:
         self._cursor = (self._cursor + step) % max(len(self._open), 1)
