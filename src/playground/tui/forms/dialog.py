@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.widgets import Static, TextArea
+from textual.widgets.text_area import TextAreaTheme
 
 from playground.definition import ToolSpec
 from playground.text import as_json, one_line, strict_json
@@ -16,6 +17,7 @@ from playground.toolbox.toolbox import Refused, Validated
 from playground.tui.dialogs import Dialog, Fault
 from playground.tui.drawing import content
 from playground.tui.forms.fields import Field, ObjectEditor, fits_form
+from playground.tui.theme import palette
 
 Check = Callable[[dict[str, Any]], Awaitable[Validated]]
 
@@ -67,10 +69,19 @@ class ArgumentsDialog(Dialog[Validated]):
         self._fault.say("")
         self._form = None if raw else ObjectEditor(schema, schema, draft, "")
         text = content(draft).plain if isinstance(draft, str) else as_json(draft, 2)
-        await self._holder.mount(self._form or TextArea(text, language="json", theme="css", id="raw"))
+        await self._holder.mount(self._form or self._json_editor(text))
         if self._form and not schema.get("properties"):
             await self._holder.mount(Static("This tool has no parameters."))
         self.focus_next()
+
+    def _json_editor(self, text: str) -> TextArea:
+        """Coloured as JSON is everywhere else. Textual's own colours suit only a dark background."""
+        colours, editor = palette(self.app), TextArea(text, language="json", id="raw")
+        styles = {"json.label": colours.primary, "string": colours.success, "number": colours.warning}
+        styles |= {"boolean": colours.accent, "json.null": colours.accent}
+        editor.register_theme(TextAreaTheme("playground", syntax_styles=styles))
+        editor.theme = "playground"
+        return editor
 
     def _read(self) -> dict[str, Any] | None:
         if self._form:

@@ -120,7 +120,7 @@ class Cells:
         ending = endings.get(reply.finish_reason or "", "" if reply.text or reply.tool_calls else "the reply was empty")
         lines = [Text(ending, colours.warning)] if ending else []
         if reply.tool_calls:
-            return [*lines, Text(f"asked in {duration(step.duration_ms or 0)}", colours.faint)]
+            return [*lines, Text(f"asked in {duration(step.duration_ms or 0)}", colours.muted)]
         entries = self.timeline.entries
         turn = itertools.takewhile(
             lambda entry: not isinstance(entry, Prompt), map(entries.__getitem__, range(index, -1, -1))
