@@ -3,9 +3,11 @@
 import contextlib
 import os
 import select
+import signal
 import subprocess
 import termios
 import time
+from pathlib import Path
 
 from support import COMMAND, PATIENCE
 
@@ -38,6 +40,12 @@ class Terminal:
 
     def send(self, text):
         os.write(self.master, text.encode())
+
+    def hang_up(self):
+        """As when the window is closed: writing fails from now on, and the signal follows."""
+        with Path(os.devnull).open() as nothing:
+            os.dup2(nothing.fileno(), self.master)
+        self.process.send_signal(signal.SIGHUP)
 
 
 @contextlib.contextmanager

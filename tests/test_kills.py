@@ -14,6 +14,8 @@ from terminal import at_terminal
 
 from playground.engine.approval import Decision
 from playground.sessions import store
+from playground.sessions.session import Session
+from playground.settings import Settings
 
 TOOLS = """
     import os, re, subprocess
@@ -34,7 +36,7 @@ def descendants(pid):
     return found
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
 async def test_a_killed_app_leaves_no_process_a_usable_terminal_and_a_session_that_resumes(start, model, number):
     write("tools/kit.py", TOOLS)
     model.script(calls(("spin", {}), ("ping", {})))
@@ -54,6 +56,27 @@ async def test_a_killed_app_leaves_no_process_a_usable_terminal_and_a_session_th
     assert await engine.ask("and now?") == "answered"
     assert ("outcome is unknown" if number == signal.SIGKILL else "stopped") in model.answers()[0]
     assert len(engine.session.timeline.calls) == 2
+
+
+async def test_closing_the_terminal_ends_the_app_and_keeps_the_call():
+    stubborn = """
+        import contextlib, time
+        def talk():
+            while True:
+                with contextlib.suppress(BaseException): print(time.time()); time.sleep(0.01); open("began", "w")
+    """
+    write("tools/kit.py", stubborn)
+    with at_terminal() as terminal:
+        terminal.expect("ready")
+        terminal.send("\x1b[?2026;2$y")  # it has synchronized output, as most do, so a frame is three writes
+        terminal.send("/call talk \r")
+        terminal.idle(1)
+        await until(Path("began").exists)
+        family = descendants(terminal.process.pid)
+        terminal.hang_up()
+        await until(lambda: terminal.process.poll() is not None and not any(map(alive, family)))
+    timeline = Session(Settings(), store.read(store.locate("last", Path("sessions")))).timeline
+    assert [call.status for call in timeline.calls.values()] == ["cancelled"]
 
 
 async def test_a_killed_model_process_costs_one_request(start, model):

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from driving import driving
 from scripted import calls, says
-from support import COMMAND, until, write
+from support import COMMAND, PATIENCE, until, write
+from terminal import at_terminal
 
 BROKEN = """
     def average(values: list[int]) -> float:
@@ -163,3 +164,35 @@ async def test_a_call_made_in_a_dialog_is_selected(start, keys):
         await user.press("ctrl+s")
         await user.waits(3)
         assert user.main.selected is user.calls[2]
+
+
+def test_a_repeated_key_opens_one_editor(monkeypatch):
+    write("tools/kit.py", MENDED)
+    editor = write("editor.py", "print('opened', file=open('log', 'a'), flush=True); input('editing')")
+    monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(editor)]))
+    with at_terminal() as terminal:
+        terminal.expect("ready")
+        terminal.send("\x1bOQ")  # F2
+        terminal.idle(1)
+        terminal.send("ooo")
+        terminal.expect("editing")
+        terminal.idle(1)
+        assert Path("log").read_text() == "opened\n"
+        terminal.send("\r")
+        terminal.expect("average")
+        terminal.send("\x11")  # ^q
+        terminal.idle(1)
+        assert (terminal.process.wait(PATIENCE), Path("log").read_text()) == (0, "opened\n")
+
+
+def test_an_editor_that_cannot_start_gives_the_terminal_back(monkeypatch):
+    write("tools/kit.py", MENDED)
+    editor = write("editor", "#!/no/such/interpreter\n")
+    editor.chmod(0o700)
+    monkeypatch.setenv("EDITOR", "./editor")
+    with at_terminal() as terminal:
+        terminal.expect("ready")
+        terminal.send("\x1bOQ")  # F2
+        terminal.idle(1)
+        terminal.send("o")
+        assert "\x1b[?1049h" in terminal.expect("./editor could not be started")

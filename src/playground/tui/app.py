@@ -38,6 +38,8 @@ class PlaygroundApp(App[None]):
         self.engine = engine
         self.drafts: dict[str, dict[str, Any] | str] = {}
         """What was last entered in each tool's form."""
+        self.editing = False
+        """Whether the user's editor has the terminal."""
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
@@ -59,8 +61,9 @@ class PlaygroundApp(App[None]):
         self.engine.toolbox.listeners.append(lambda change: self.main.changed())
         self._listen(self.engine.session)
         if not self.is_headless:
-            for number in signal.SIGTERM, signal.SIGHUP:
-                asyncio.get_running_loop().add_signal_handler(number, self.call_later, self.action_quit)
+            loop = asyncio.get_running_loop()
+            loop.add_signal_handler(signal.SIGTERM, self.call_later, self.action_quit)
+            loop.add_signal_handler(signal.SIGHUP, self.call_later, self._hang_up)
         self.start(self._load())
 
     async def _load(self) -> None:
@@ -121,12 +124,23 @@ class PlaygroundApp(App[None]):
             self.notify(f"Press {commands.COMMANDS['quit'].shown_key(self)} to quit.")
 
     async def action_quit(self) -> None:
+        await self._stop_calls()
+        self.exit()
+
+    async def _hang_up(self) -> None:
+        """With the terminal gone, Textual's output queue fills and then blocks for ever, so nothing more is written."""
+        with self.batch_update():
+            await self._stop_calls()
+            await self.engine.close()
+            signal.signal(signal.SIGHUP, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGHUP)
+
+    async def _stop_calls(self) -> None:
         self.engine.stop()
         for _ in range(150):  # long enough for a call that ignores its interruption to be given up
             if not (self.engine.running or self.engine.in_turn):
                 break
             await asyncio.sleep(0.01)
-        self.exit()
 
     async def on_unmount(self) -> None:
         await self.engine.close()

@@ -135,10 +135,23 @@ async def open_source(app: PlaygroundApp) -> None:
 
 
 async def open_in_editor(app: PlaygroundApp, file: str, line: int | None) -> None:
+    if app.editing:  # a repeated key, read before the terminal was handed over
+        return
     words = editor_command(file, line)
+    app.editing = True
     # The loop keeps running, so that calls and reloads go on while the editor has the terminal.
     with app.batch_update(), contextlib.nullcontext() if app.is_headless else app.suspend():
-        done = await asyncio.to_thread(subprocess.run, words)
+        fault = await asyncio.to_thread(_run_editor, words)
+    app.editing = False
     app.refresh(layout=True)
-    if done.returncode:
-        raise UsageError(f"{words[0]} exited with status {done.returncode}.")
+    if fault:
+        raise UsageError(f"{words[0]} {fault}.")
+
+
+def _run_editor(words: list[str]) -> str:
+    """What went wrong, if anything. After an exception, `App.suspend` would not take the terminal back."""
+    try:
+        status = subprocess.run(words).returncode
+    except OSError as error:
+        return f"could not be started: {error.strerror}"
+    return f"exited with status {status}" if status else ""
