@@ -111,6 +111,13 @@ class TextDialog(Dialog[T]):
             self.query_one(Fault).say(str(error))
 
 
+class LineDialog(TextDialog[T]):
+    """Asks for a name, a path or an address, so it offers no new line."""
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [("enter", self._verb, "screen.submit")]
+
+
 class ChoiceDialog(Dialog[str]):
     """`choices` maps each possible result to its label and a remark."""
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @command("session.export", "Export the session", "ctrl+s", hint="export", rank=65)
 async def export(app: PlaygroundApp) -> None:
-    from playground.tui.dialogs import ChoiceDialog, TextDialog
+    from playground.tui.dialogs import ChoiceDialog, LineDialog
 
     session = app.engine.session
     choices = {name: (name, each.purpose) for name, each in exports.FORMATS.items()}
@@ -38,7 +38,7 @@ async def export(app: PlaygroundApp) -> None:
     file, fault = Path(session.path.stem + exports.FORMATS[name].suffix), ""
     if file.suffix != store.SUFFIX:  # among the sessions, such a file would be taken for one
         file = session.path.parent / file
-    while typed := await app.push_screen_wait(TextDialog("Export to", str.strip, fault, str(file), "write")):
+    while typed := await app.push_screen_wait(LineDialog("Export to", str.strip, fault, str(file), "write")):
         file = Path(typed)
         try:
             await asyncio.to_thread(lambda to: exports.write(session.masked(), name, to, session.path), file)
@@ -51,14 +51,14 @@ async def export(app: PlaygroundApp) -> None:
 
 @command("session.send", "Send the traces to Phoenix, Langfuse, Jaeger or another OTLP backend")
 async def send(app: PlaygroundApp) -> None:
-    from playground.tui.dialogs import TextDialog
+    from playground.tui.dialogs import LineDialog
 
     sending = await asyncio.to_thread(importlib.import_module, "playground.exports.sending")
     environment, session = read_environment(), app.engine.session
     base = environment.get("OTEL_EXPORTER_OTLP_ENDPOINT", "http://localhost:4318").rstrip("/")
     usual = environment.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or f"{base}/v1/traces"
     explanation = "Prompts, arguments and results are sent, masked. OTEL_EXPORTER_OTLP_HEADERS gives the headers."
-    if url := await app.push_screen_wait(TextDialog("Send traces to", sending.traces_url, explanation, usual, "send")):
+    if url := await app.push_screen_wait(LineDialog("Send traces to", sending.traces_url, explanation, usual, "send")):
         app.notify(f"Sending to {url}…", timeout=2)
         try:
             app.notify(await asyncio.to_thread(lambda: sending.send(session.masked(), url)))

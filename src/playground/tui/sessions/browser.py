@@ -17,7 +17,7 @@ from playground.sessions import events as ev
 from playground.sessions import listing, store
 from playground.text import count, one_line
 from playground.tui.cursor import CursorLines
-from playground.tui.dialogs import Confirm, Dialog, TextDialog
+from playground.tui.dialogs import Confirm, Dialog, LineDialog
 from playground.tui.drawing import plain, row, wrapped
 from playground.tui.theme import BOLD, Palette, palette
 from playground.usage import UsageError
@@ -154,7 +154,7 @@ class Browser(Dialog[Path]):
     def action_file(self) -> None:
         async def ask() -> None:
             explanation = "The path of a session file or of a JSON export. Nothing in it is run."
-            dialog = TextDialog("Open a file", lambda text: store.locate(text.strip(), self._folder), explanation)
+            dialog = LineDialog("Open a file", lambda text: store.locate(text.strip(), self._folder), explanation)
             if path := await self.app.push_screen_wait(dialog):
                 self.dismiss(path)
 
@@ -188,5 +188,5 @@ class Browser(Dialog[Path]):
             self._filter()
 
 
-def title_dialog(title: str) -> TextDialog[str]:
-    return TextDialog("Title of the session", lambda text: " ".join(text.split()), text=title, verb="save")
+def title_dialog(title: str) -> LineDialog[str]:
+    return LineDialog("Title of the session", lambda text: " ".join(text.split()), text=title, verb="save")
