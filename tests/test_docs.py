@@ -5,12 +5,15 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import pytest
-from support import REPOSITORY, write
+import support
+from support import REPOSITORY, strict, write
 
 import playground
 from playground import cli
+from playground.engine.evals.suite import Suite
 from playground.settings import Settings, load_settings
 from playground.tui import commands
 
@@ -25,6 +28,16 @@ def blocks(language):
     ]
 
 
+def example(language, holding):
+    (code,) = [each.values[0] for each in blocks(language) if holding in each.values[0]]
+    return code
+
+
+def command_lines():
+    scripts = "".join(each.values[0] for each in blocks("sh") + blocks("console")).replace("\\\n", "")
+    return re.findall(r"^(?:\$ |uv run (?:--extra \w+ )?)?(playground\b.*)$", scripts, re.M)
+
+
 def page(name):
     return (REPOSITORY / "docs" / f"{name}.md").read_text()
 
@@ -35,20 +48,56 @@ def test_python_examples_run(code):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(
-    "text", [each for each in blocks("toml") if each.id.startswith(("approval", "commands", "app"))]
-)
+@pytest.mark.parametrize("text", [each for each in blocks("toml") if "entry-points" not in each.values[0]])
 def test_settings_examples_load(text):
     write("playground.toml", text)
     assert load_settings() != Settings()
     commands.check_keys(load_settings().keys)
 
 
-@pytest.mark.parametrize("script", blocks("sh"))
-def test_every_command_shown_has_those_options(script):
-    for line in re.findall(r"^(?:uv run (?:--extra \w+ )?)?playground\b(.*)$", script.replace("\\\n", ""), re.M):
-        words = shlex.split(re.split(r" [|>] ", line)[0], comments=True)
-        assert cli.parse(words)[1] is not None
+@pytest.mark.parametrize("line", command_lines())
+def test_every_command_shown_has_those_options(line):
+    words = shlex.split(re.split(r" [|>] ", line)[0], comments=True)
+    assert cli.parse(words[1:])[1] is not None
+
+
+def test_the_saved_case_replays():
+    support.playground("init")
+    case = write("tests/tools/time.case.yaml", example("yaml", "project:"))
+    done = support.playground("replay", case, "--approve", "all")
+    assert (done.returncode, len(re.findall(r"same +current_time", done.stdout))) == (0, 2), done
+
+
+async def test_the_eval_names_the_example_tools(start):
+    engine = await start((REPOSITORY / "tools/web.py").read_text())
+    suite = Suite.read(write("eval.yaml", example("yaml", "cases:")))
+    suite.require_tools(engine.toolbox.catalog)
+    assert len(suite.contents.cases) == 4
+
+
+def test_the_definitions_file_describes_its_function():
+    write("tools/tools.json", example("json", "late_fee"))
+    write("tools/loans.py", "def late_fee(days): return days * 25")
+    assert strict(support.playground("call", "late_fee", "days=2", "--json").stdout)["result"] == 50
+    assert "overdue book" in support.playground("list").stdout
+
+
+def test_the_adapter_finds_its_tools(monkeypatch):
+    framework = """
+        class Action:
+            def __init__(self, function):
+                self.name, self.doc, self.schema, self.function = "greet", "Greets.", {"type": "object"}, function
+        class Kit:
+            def __init__(self, *actions): self.actions = actions
+    """
+    site = write("site/acme.py", framework).parent
+    ((group, points),) = tomllib.loads(example("toml", "entry-points"))["project"]["entry-points"].items()
+    write(site / f"{points['acme']}.py", example("py", "AcmeBinding"))
+    write(site / "adapter-1.0.dist-info/entry_points.txt", f"[{group}]\nacme = {points['acme']}")
+    monkeypatch.setenv("PYTHONPATH", str(site.absolute()))
+    write("tools/kit.py", "import acme\nkit = acme.Kit(acme.Action(lambda who: f'Hello, {who}'))")
+    done = support.playground("call", "greet", "who=Ada")
+    assert done.stdout == "Hello, Ada\n", done.stderr
 
 
 def test_the_walk_through_the_commands_runs():
