@@ -31,9 +31,11 @@ def write_whole(path: Path, text: str, mode: int = 0o644) -> None:
             path.write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(mode)
         if target.exists():
+            draft.touch(0o600)  # never more open than the file that it replaces, even while empty
             draft.chmod(target.stat().st_mode & 0o777)
+        else:
+            draft.touch(mode)
         draft.write_bytes(data)
         draft.replace(target)
     except OSError as error:
