@@ -14,8 +14,6 @@ from terminal import at_terminal
 
 from playground.engine.approval import Decision
 from playground.sessions import store
-from playground.sessions.session import Session
-from playground.settings import Settings
 
 TOOLS = """
     import os, re, subprocess
@@ -75,7 +73,7 @@ async def test_closing_the_terminal_ends_the_app_and_keeps_the_call():
         family = descendants(terminal.process.pid)
         terminal.hang_up()
         await until(lambda: terminal.process.poll() is not None and not any(map(alive, family)))
-    timeline = Session(Settings(), store.read(store.locate("last", Path("sessions")))).timeline
+    timeline = store.read(store.locate("last", Path("sessions"))).timeline
     assert [call.status for call in timeline.calls.values()] == ["cancelled"]
 
 

@@ -163,11 +163,12 @@ class ApprovalPanel(Vertical):
     @property
     def ready(self) -> bool:
         """Whether a key pressed now would count."""
-        return (
-            self.view.has_focus
-            and bool(self._open)
-            and time.monotonic() > max(self._open[-1].since, self._claimed) + READING_TIME
-        )
+        now = time.monotonic()
+        typing = self._letter is not None and now <= self._letter.time + READING_TIME
+        return self.view.has_focus and bool(self._open) and not typing and self._was_read(self._open[-1], now)
+
+    def _was_read(self, item: Pending, when: float) -> bool:
+        return when > max(item.since, self._claimed) + READING_TIME
 
     def _update(self) -> None:
         current, waiting = self.current, self._open
@@ -229,9 +230,7 @@ class ApprovalPanel(Vertical):
 
     def choose(self, choice: str, when: float) -> None:
         """`when` the key was pressed, which may be well before it is handled."""
-        seen = [
-            item for item in self._open if item in self._drawn and when > max(item.since, self._claimed) + READING_TIME
-        ]
+        seen = [item for item in self._open if item in self._drawn and self._was_read(item, when)]
         if (current := self.current) and current in seen:
             self.post_message(self.Chose(choice, current, seen))
 

@@ -12,7 +12,7 @@ from rich.text import Text
 from textual.content import Content
 from textual.strip import Strip
 
-from playground.text import json_start, visible
+from playground.text import text_start, visible
 from playground.tui.theme import Palette
 
 _JSON_PARTS = re.compile(r'("(?:[^"\\\n]|\\.)*"?)(:)?|\b(true|false|null)\b|(-?\d[\d.eE+-]*)')
@@ -40,10 +40,10 @@ def json_text(text: str, colours: Palette) -> Text:
 def value_text(value: Any, colours: Palette, size: int, lines: int | None = None) -> tuple[Text, bool]:
     """The start of a value, a string as itself and anything else as JSON, and whether there is more."""
     is_text = isinstance(value, str) and value != ""
-    text, more = (value[:size], len(value) > size) if is_text else json_start(value, size, indent=2)
+    text, more = text_start(value, size, indent=2)
     if lines is not None and text.count("\n") >= lines:
         text, more = "\n".join(text.split("\n")[:lines]), True
-    return plain(text) if is_text else json_text(text, colours), more
+    return plain(text) if is_text else json_text(text or '""', colours), more
 
 
 def code_text(code: str, language: str, colours: Palette) -> Text:

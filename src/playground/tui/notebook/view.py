@@ -168,7 +168,7 @@ class Notebook(Lines, can_focus=True):
 
     def action_move(self, step: int) -> None:
         if self._heights:
-            here = self._index[self._selected] + step if self._selected in self._index else len(self._heights) - 1
+            here = self._index[self.selected] + step if self.selected else len(self._heights) - 1
             self._selected = self._entries[max(0, min(here, len(self._heights) - 1))]
             self.post_message(self.Chosen(self._selected))
 
