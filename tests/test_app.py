@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 from driving import driving
+from recorded import START
 from scripted import Refusal, calls, says
 from support import until, write
 from terminal import at_terminal
+
+from playground.sessions import events as ev
 
 TOOLS = '''
     import logging, time
@@ -76,6 +79,23 @@ async def test_a_turn_from_prompt_to_export(start, model):
         await user.press("enter")
         (export,) = await until(lambda: list(Path("sessions").glob("*.json")))
     assert [each["result"] for each in json.loads(export.read_text())["calls"]] == ["sun in Oslo"]
+
+
+async def test_start_up_is_shown_apart_from_the_time_that_the_model_took(start):
+    engine = await start(TOOLS)
+    asked = ev.ToolCall(id="c", name="moody", arguments="{}")
+    engine.session.append(ev.Requested(at=START, id="s"))
+    engine.session.append(ev.Replied(at=START + 50, id="s", tool_calls=[asked], startup_ms=48_000))
+    async with driving(engine) as user:
+        await user.sees("start-up 48.0 s · asked in 2.0 s")
+
+
+@pytest.mark.parametrize(("result", "shown"), [("", '""'), (" \n", '" \\n"')])
+async def test_a_blank_result_is_shown_as_json(start, result, shown):
+    async with driving(await start(f"def blank(): return {result!r}")) as user:
+        await user.says("/call blank")
+        await user.waits()
+        await user.sees(f"▎  {shown} ")
 
 
 async def test_parallel_calls_are_denied_edited_and_answered_one_by_one(start, model):

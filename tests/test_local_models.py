@@ -15,6 +15,7 @@ from playground.models.client import ModelFailed
 from playground.models.local import starter
 from playground.models.local.servers import LocalModels
 from playground.sessions import history
+from playground.sessions.bars import Waterfall, breakdown
 from playground.settings import Settings
 
 READY_MADE = "/".join(starter.READY_MADE)
@@ -60,6 +61,26 @@ async def test_a_cancelled_download_leaves_nothing_whole_and_resumes(local, hub,
     stages = await finish(local.download())
     assert (hub.starts, stages[-1].total) == ([0, start], len(DATA))
     assert (starter.path().read_bytes(), starter.unfinished().exists()) == (DATA, False)
+
+
+@needs_extra
+async def test_waiting_for_the_download_is_start_up_while_it_lasts_and_once_it_is_stopped(start, local, hub):
+    hub.files[READY_MADE] = DATA
+    hub.second_half.clear()
+    engine = await start(TOOLS, **TINY)
+    timeline = engine.session.timeline
+
+    def longest_phase():
+        (turn,) = Waterfall(timeline).groups(timeline.branch)
+        times = breakdown(turn.all_phases())
+        return max(times, key=times.get)
+
+    asking = asyncio.create_task(engine.ask("go"))
+    await until(lambda: hub.starts)
+    meanwhile = longest_phase()
+    engine.stop()
+    assert await asking == "stopped"
+    assert (meanwhile, longest_phase()) == ("startup", "startup")
 
 
 async def test_a_file_that_changed_meanwhile_is_started_again(local, hub):

@@ -29,7 +29,7 @@ async def stream_reply(models: Models, session: Session, step: Step) -> None:
                 if message["event"] == "status":
                     step.live_status = message["text"]
                 elif message["event"] == "begun":
-                    fields["startup_ms"] = elapsed
+                    fields["startup_ms"] = step.live_startup_ms = elapsed
                     step.live_status = "reading the prompt" if is_local(step.config.model) else "waiting for the model"
                 elif message["event"] == "delta":
                     assembly.add(message["delta"])
@@ -47,5 +47,6 @@ async def stream_reply(models: Models, session: Session, step: Step) -> None:
         fields["finish_reason"] = "stopped"
         raise
     finally:
+        fields.setdefault("startup_ms", (time.perf_counter() - start) * 1000)  # the model was never reached
         step.live, step.live_text, step.live_reasoning = False, "", ""
         session.append(ev.Replied(id=step.id, text=assembly.text, reasoning=assembly.reasoning, **fields))

@@ -174,6 +174,7 @@ def _step_bar(step: Step) -> Bar:
     if reply is None:
         if step.live:
             bar.end, bar.status = max(step.at, time.time()), "running"
+            bar.advance("startup", bar.end if step.live_startup_ms is None else step.at + step.live_startup_ms / 1000)
             bar.advance("writing" if step.text or step.reasoning else "first_token", bar.end)
         return bar
     bar.end = max(step.at, reply.at)

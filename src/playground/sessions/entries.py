@@ -49,6 +49,8 @@ class Step:
     live_text: str = ""
     live_reasoning: str = ""
     live_status: str = ""
+    live_startup_ms: float | None = None
+    """None while LiteLLM or the local model is still starting."""
 
     @property
     def text(self) -> str:

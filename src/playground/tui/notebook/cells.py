@@ -12,7 +12,7 @@ from textual.strip import Strip
 from playground.engine.differences import outcome, unified
 from playground.sessions.entries import Call, Entry, Live, Note, Prompt, Step
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import call_line, count, duration, one_line
+from playground.text import call_line, count, duration, json_start, one_line
 from playground.toolbox.catalog import Catalog
 from playground.tui.drawing import diff_text, plain, row, wrapped
 from playground.tui.theme import BOLD, ITALIC, STATUS_SIGNS, Palette
@@ -120,7 +120,9 @@ class Cells:
         ending = endings.get(reply.finish_reason or "", "" if reply.text or reply.tool_calls else "the reply was empty")
         lines = [Text(ending, colours.warning)] if ending else []
         if reply.tool_calls:
-            return [*lines, Text(f"asked in {duration(step.duration_ms or 0)}", colours.muted)]
+            startup = f"start-up {duration(reply.startup_ms)} · " if reply.startup_ms >= 1000 else ""
+            asked = (step.duration_ms or 0) - (reply.startup_ms if startup else 0)
+            return [*lines, Text(f"{startup}asked in {duration(asked)}", colours.muted)]
         entries = self.timeline.entries
         turn = itertools.takewhile(
             lambda entry: not isinstance(entry, Prompt), map(entries.__getitem__, range(index, -1, -1))
@@ -165,7 +167,7 @@ class Cells:
         style = self.colours.muted if call.status == "ok" else self.colours.status(call.status)
         lines = said.count("\n") + 1 if isinstance(said, str) and len(said) <= 1_000_000 else 1
         size = Text(count(lines, "line"), self.colours.muted) if lines > 2 else None
-        return self._row(plain(f"  {one_line(said, self.width) or repr(said)}", style), size)
+        return self._row(plain(f"  {one_line(said, self.width) or json_start(said, self.width)[0]}", style), size)
 
     def _difference(self, earlier: Call, call: Call) -> list[Strip]:
         lines = [
