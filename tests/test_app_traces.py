@@ -2,6 +2,8 @@
 
 import json
 import re
+import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from recorded import copy_tea_shop, long_chat, save, saying_everywhere
 from rich.cells import cell_len
+from scripted import calls, says
 from support import until, write
 from textual import events
 
@@ -272,3 +275,19 @@ async def test_text_stays_text_on_every_screen(start):
             assert "\x1b" not in user.screen
             await user.press("escape")
             await until(lambda: user.app.screen is user.main)
+
+
+@pytest.mark.parametrize("silent", ["model", "tool"])
+async def test_a_running_bar_grows_while_nothing_is_reported(start, model, silent):
+    hold = threading.Event()
+    model.script(says(hold) if silent == "model" else calls(("hang", {})))
+    async with driving(await start(TOOLS, approve="all"), (140, 40)) as user:
+        await user.says("Go")
+        await until(lambda: model.requests)
+        await user.press("f4", "3")
+        trace = user.main.inspector.trace
+        await until(lambda: trace.count)
+        later = time.time() + 2
+        await until(lambda: trace.laid_out.rows[-1][1].end > later)
+        assert trace.laid_out.rows[-1][1].status == "running"
+        hold.set()

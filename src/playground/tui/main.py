@@ -140,7 +140,7 @@ class MainScreen(Screen[None]):
             self.select(self._newest, reveal=False)
         elif isinstance(self.selected, ToolSpec | Problem):
             self._reselect(catalog, reloaded)
-        elif reloaded or self.selected in changed or (changed and self.inspector.tab == "Trace"):
+        elif reloaded or self.selected in changed or ((changed or ticking) and self.inspector.tab == "Trace"):
             self.inspector.show(self.selected)
         self._newest = None
         self._sync_debugger()
