@@ -168,7 +168,7 @@ def test_the_public_names_and_an_adapter_still_work(monkeypatch):
     adapter = """
         import acme
         from playground.worker.binding import Binding, Container, Prepared
-        from playground.worker.schema_repair import mend
+        from playground.worker.mending import mend
 
         class AcmeBinding(Binding):
             def prepare(self, arguments, context):

@@ -55,7 +55,7 @@ def test_the_json_export_fits_the_published_schema():
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
     document = strict(exports.render(tea_shop(), "json"))
     validator.validate(document)
-    assert set(document) == set(schema.Session.model_fields)
+    assert set(document) == set(schema.SessionExport.model_fields)
     assert set(document["calls"][0]) == set(schema.CallRecord.model_fields)
     assert [call["branch"] for call in document["calls"]] == ["main"] * 11 + ["2"] * 3
     document["events"][3]["type"] = "nonsense"

@@ -8,10 +8,12 @@ from support import Person
 from support.scripted import Reply, calls, fragment, says
 
 from playground import exports
-from playground.authoring.secrets import Secrets
 from playground.engine.approval import Decision
 from playground.errors import UsageError
+from playground.masking.secrets import Secrets
+from playground.sessions import events as ev
 from playground.sessions import store
+from playground.sessions.masker import Masker
 
 TOOLS = """
     import logging, os, sys
@@ -212,3 +214,18 @@ async def test_a_tool_that_failed_to_load_may_have_had_masks(start):
     engine = await start(TOOLS + "    raise ImportError")
     await engine.runner.call("by_option", {"pin": "zebra"})
     assert "zebra" not in everything_stored(engine)
+
+
+def test_a_new_field_is_masked_unless_it_is_declared_safe():
+    class Extended(ev.Noted):
+        remark: str
+        remarks: tuple[str, ...]
+        reference: ev.Safe[str]
+
+    secret = "Zq81xPw93LmT4vBn72Kd"
+    masker = Masker()
+    masker.secrets.add([secret])
+    masked = masker.mask(Extended(id="n", text="", remark=f"use {secret}", remarks=(secret,), reference=secret))
+    assert masked.remark == "use [masked]"
+    assert masked.remarks == ("[masked]",)
+    assert masked.reference == secret

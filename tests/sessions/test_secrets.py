@@ -16,12 +16,12 @@ from support import playground, write
 from support.scripted import calls, says
 
 from playground import exports
-from playground.authoring.secrets import Secrets
 from playground.evals import saved_runs
 from playground.evals.captured_cases import add_case, case_from
 from playground.evals.evaluation import Evaluation
 from playground.evals.suite import Suite
 from playground.ipc.definition import ToolSpec
+from playground.masking.secrets import Secrets
 from playground.replay import server_keys
 from playground.replay.recorded import of_session
 from playground.replay.saved_case import save_case

@@ -4,7 +4,7 @@ import contextlib
 
 from textual import events
 
-from playground.attach.launch import Launch
+from playground.program.launch import Launch
 from playground.settings import Settings
 from playground.tui.app import PlaygroundApp
 from playground.tui.program.program_app import ProgramApp

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from playground.attach.launch import Launch
-from playground.attach.program import Program
-from playground.attach.program_tools import ProgramTools
 from playground.engine.runner import CallRunner
+from playground.program.launch import Launch
+from playground.program.program import Program
+from playground.program.program_tools import ProgramTools
 from playground.sessions.entries import Note
 from playground.sessions.session import Session
 from playground.settings import Settings

@@ -27,8 +27,8 @@ from textual.geometry import Size
 from textual.keys import _character_to_key
 
 from playground import exports
-from playground.attach.run_state import Restart
 from playground.errors import UsageError
+from playground.program.run_state import Restart
 from playground.serve import sockets
 from playground.tui.commands import COMMANDS
 

@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from playground.authoring.secrets import Secrets, field_key, hidden_in
 from playground.authoring.values import to_json
+from playground.masking.secrets import Secrets, field_key, hidden_in
 
 
 @dataclass

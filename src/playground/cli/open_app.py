@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -12,10 +13,8 @@ from playground.cli.startup import start_worker
 from playground.cli.streams import has_keyboard, tell
 from playground.errors import UsageError
 from playground.ipc import posix
-from playground.sessions.collector import collector_paused
 from playground.settings import Settings
 from playground.toolbox import launch
-from playground.tui import heap
 
 if TYPE_CHECKING:
     from playground.tui.app import PlaygroundApp
@@ -45,11 +44,12 @@ def run(args: Namespace, settings: Settings) -> int:
 
 
 def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
-    with collector_paused():
-        from playground.sessions.entries import Note
+    gc.disable()  # imports make no garbage, and what they make lives as long as the process
+    from playground.sessions.entries import Note
 
-        app = make_app()
-        heap.keep_pauses_short()
+    app = make_app()
+    gc.freeze()
+    gc.enable()
     with posix.terminal_restored_if_killed():
         app.run()
     engine = app.engine

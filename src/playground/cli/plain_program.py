@@ -5,15 +5,15 @@ from __future__ import annotations
 import asyncio
 import signal
 
-from playground.attach.launch import Launch
-from playground.attach.program import Program
-from playground.attach.program_tools import ProgramTools
-from playground.attach.tape import Tape
 from playground.cli.streams import has_keyboard, tell
 from playground.cli.terminal_approver import Terminal
 from playground.engine.approval import NO_TERMINAL
 from playground.engine.runner import CallRunner
 from playground.ipc import posix
+from playground.program.launch import Launch
+from playground.program.program import Program
+from playground.program.program_tools import ProgramTools
+from playground.program.tape import Tape
 from playground.sessions.entries import Call, Entry, Note
 from playground.sessions.session import Session
 from playground.settings import Settings
@@ -48,7 +48,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     if narrator.unasked:
         tell("playground: calls were denied, as there is no terminal to ask at. Use --approve all, or a rule.")
     if tape:
-        from playground.attach.program_test import verdict
+        from playground.program.program_test import verdict
 
         if lines := verdict(program):
             tell("\n  ".join([f"playground: {lines[0]}", *lines[1:]]))

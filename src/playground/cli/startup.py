@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from playground.cli.streams import tell
 from playground.errors import UsageError
 from playground.files import named_targets
-from playground.sessions.collector import collector_paused
 from playground.settings import Settings
 from playground.toolbox import launch
 from playground.toolbox.launch import WorkerChild
@@ -33,10 +32,10 @@ def start_worker(settings: Settings) -> WorkerChild:
     return launch.start_loading(settings)
 
 
-@collector_paused()
 def load_catalog(settings: Settings) -> Catalog:
     """The definitions, for a command that runs nothing."""
     worker = start_worker(settings)
+    gc.disable()  # imports make no garbage, and what they make lives as long as the process
     import asyncio
 
     from playground.toolbox.toolbox import Toolbox
@@ -49,7 +48,8 @@ def load_catalog(settings: Settings) -> Catalog:
             await toolbox.close(grace=0)
 
     catalog = asyncio.run(load())
-    gc.freeze()  # or the command's end would walk all that was imported
+    gc.freeze()
+    gc.enable()
     return require_targets(catalog, settings)
 
 

@@ -17,7 +17,7 @@ from playground.engine.open_agent import Briefed
 from playground.engine.reply_stream import stream_reply
 from playground.errors import UsageError
 from playground.evals.judge import Choice, Judgement, describe, fits, judge
-from playground.evals.saved_runs import Asked, Made, Run, Trial
+from playground.evals.saved_runs import CaseAsRun, EvalRun, Made, Trial
 from playground.evals.suite import Case, Suite
 from playground.sessions import events as ev
 from playground.sessions import history
@@ -83,7 +83,7 @@ class Evaluation:
         self._masker = engine.session.masker
         for wanted in (each for case in self._cases for answer in case.answers for each in answer.wanted):
             self._masker.learn_values(wanted.tool or "", [wanted.arguments, wanted.result])
-        self.run = Run(
+        self.run = EvalRun(
             file=short_path(str(suite.document.path.resolve())),
             started=time.time(),
             models=list(dict.fromkeys(models)),
@@ -100,9 +100,9 @@ class Evaluation:
         assert isinstance(masked, ev.ToolsChanged)
         return {spec.name: spec.as_anthropic() for spec in masked.tools}
 
-    def _asked(self, case: Case, line: int) -> Asked:
+    def _asked(self, case: Case, line: int) -> CaseAsRun:
         scrub = functools.partial(self._masker.scrub_for, _tools_of(case))
-        return Asked(
+        return CaseAsRun(
             key=case.key,
             line=line,
             name=scrub(case.name),

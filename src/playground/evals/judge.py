@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from playground.authoring.secrets import MASK
 from playground.evals.saved_runs import Verdict
-from playground.evals.suite import Answer, Case, Wanted
+from playground.evals.suite import Case, ExpectedCall, RightReply
+from playground.masking.secrets import MASK
 from playground.text import call_line, one_line
 from playground.toolbox.source import Validated
 
@@ -29,20 +29,20 @@ class Choice:
 class Judgement:
     verdict: Verdict
     reason: str = ""
-    pairs: tuple[tuple[Wanted, Choice], ...] = ()
+    pairs: tuple[tuple[ExpectedCall, Choice], ...] = ()
 
 
 def names(tools: list[str]) -> str:
     return " + ".join(sorted(tools)) or NO_CALL
 
 
-def describe(case: Case, shown: Callable[[Wanted], dict[str, Any]] = lambda wanted: wanted.arguments) -> str:
+def describe(case: Case, shown: Callable[[ExpectedCall], dict[str, Any]] = lambda wanted: wanted.arguments) -> str:
     """`shown` gives the arguments to show for a call, such as its masked ones."""
     answers = ([_described(each, shown(each)) for each in answer.wanted] for answer in case.answers)
     return " or ".join(" + ".join(calls) or NO_CALL for calls in answers)
 
 
-def _described(wanted: Wanted, arguments: dict[str, Any]) -> str:
+def _described(wanted: ExpectedCall, arguments: dict[str, Any]) -> str:
     if wanted.match == "exact":
         return f"exactly {call_line(wanted.tool or '', arguments)}"
     return call_line(wanted.tool or "", arguments or None)
@@ -59,11 +59,11 @@ def judge(case: Case, choices: list[Choice]) -> Judgement:
     return next((each for each in judgements if each.verdict == "pass"), judgements[0])
 
 
-def _pair_up(answer: Answer, choices: list[Choice]) -> Judgement:
+def _pair_up(answer: RightReply, choices: list[Choice]) -> Judgement:
     """Give each expected call a choice of its own. A loose one gives way if it took what a stricter one needs."""
-    taken: dict[Choice, Wanted] = {}
+    taken: dict[Choice, ExpectedCall] = {}
 
-    def place(wanted: Wanted, tried: set[Choice]) -> bool:
+    def place(wanted: ExpectedCall, tried: set[Choice]) -> bool:
         for choice in choices:
             if choice not in tried and choice.tool == wanted.tool and not _mismatch(wanted, choice):
                 tried.add(choice)
@@ -79,7 +79,7 @@ def _pair_up(answer: Answer, choices: list[Choice]) -> Judgement:
     return Judgement("pass", pairs=tuple((taken[choice], choice) for choice in choices))
 
 
-def _mismatch(wanted: Wanted, choice: Choice) -> str:
+def _mismatch(wanted: ExpectedCall, choice: Choice) -> str:
     """A value counts as the model wrote it or as the tool would get it: "5" for an integer, or a default."""
     assert choice.validated
     written, received = choice.validated.arguments, choice.validated.values

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from playground.analysis import diagnosis
-from playground.evals.saved_runs import SET_APART, Asked, Run, Trial, Verdict
+from playground.evals.saved_runs import SET_APART, CaseAsRun, EvalRun, Trial, Verdict
 from playground.evals.scores import Comparison, Score, by_case, changes, compare
 from playground.text import as_text, count, duration, one_line
 
@@ -22,11 +22,11 @@ LABELS: dict[Verdict, str] = {
 _ONLY_IF_SEEN = ("tool_failed", "not_judged")
 
 
-def title(case: Asked, size: int = 70) -> str:
+def title(case: CaseAsRun, size: int = 70) -> str:
     return one_line(case.name or case.prompt, size)
 
 
-def summary(run: Run) -> list[str]:
+def summary(run: EvalRun) -> list[str]:
     """A table with the models side by side."""
     scores = [Score(run, model) for model in run.models]
     rows = [["", *run.models], ["pass rate", *map(rate_text, scores)]]
@@ -55,7 +55,7 @@ def _latency(score: Score) -> str:
     return f"median {duration(score.median_ms)}, p95 {duration(score.p95_ms)}"
 
 
-def sections(run: Run, earlier: tuple[Path, Run] | None) -> dict[str, list[str]]:
+def sections(run: EvalRun, earlier: tuple[Path, EvalRun] | None) -> dict[str, list[str]]:
     """What follows the summary, by heading."""
     found = {
         "Confused (expected → chosen)": confusions(run),
@@ -67,7 +67,7 @@ def sections(run: Run, earlier: tuple[Path, Run] | None) -> dict[str, list[str]]
     return {heading: lines for heading, lines in found.items() if lines}
 
 
-def confusions(run: Run) -> list[str]:
+def confusions(run: EvalRun) -> list[str]:
     return [
         f"{expected} → {chosen}  ×{times}{_of(run, model)}"
         for model in run.models
@@ -75,7 +75,7 @@ def confusions(run: Run) -> list[str]:
     ]
 
 
-def failures(run: Run) -> list[str]:
+def failures(run: EvalRun) -> list[str]:
     """Each case that failed, with each way in which it did."""
     lines = []
     for model in run.models:
@@ -96,12 +96,12 @@ def _way(trial: Trial) -> str:
     return f"{LABELS[trial.verdict]}: {one_line(trial.reason, 120)}{why}"
 
 
-def set_apart(run: Run) -> list[str]:
+def set_apart(run: EvalRun) -> list[str]:
     causes = Counter((each.model, each.reason) for each in run.trials if each.verdict in SET_APART)
     return [f"{one_line(reason, 300)}  ×{times}{_of(run, model)}" for (model, reason), times in causes.most_common(10)]
 
 
-def comparison(earlier: Run, run: Run) -> list[str]:
+def comparison(earlier: EvalRun, run: EvalRun) -> list[str]:
     if not (comparisons := compare(earlier, run)):
         return ["The two runs have no case and model in common."]
     lines = [f"Changed since: {one_line(', '.join(changes(earlier, run)), 300) or 'nothing that the model is sent'}."]
@@ -121,7 +121,7 @@ def change(compared: Comparison) -> str:
     )
 
 
-def exchange(run: Run, trial: Trial) -> list[tuple[str, str]]:
+def exchange(run: EvalRun, trial: Trial) -> list[tuple[str, str]]:
     """One trial from the first message to the verdict, as headings with their texts."""
     case = run.cases[trial.case]
     parts = [("System", run.system)]
@@ -136,5 +136,5 @@ def exchange(run: Run, trial: Trial) -> list[tuple[str, str]]:
     return [(heading, text) for heading, text in [*parts, ("Expected", case.expected), ("Verdict", verdict)] if text]
 
 
-def _of(run: Run, model: str) -> str:
+def _of(run: EvalRun, model: str) -> str:
     return f"  ({model})" if len(run.models) > 1 else ""

@@ -47,7 +47,7 @@ class Trial(ev.Record):
     diagnosis: Kind | None = None
 
 
-class Asked(ev.Record):
+class CaseAsRun(ev.Record):
     """A case as it stood in this run. `tools` names the calls of its first right answer."""
 
     key: str
@@ -59,7 +59,7 @@ class Asked(ev.Record):
     expected: str
 
 
-class Run(ev.Record):
+class EvalRun(ev.Record):
     format: Literal[1] = 1
     file: str
     started: float
@@ -68,7 +68,7 @@ class Run(ev.Record):
     system: str
     temperature: float | None
     definitions: dict[str, dict[str, Any]]
-    cases: list[Asked]
+    cases: list[CaseAsRun]
     trials: list[Trial] = []
 
     @property
@@ -87,17 +87,17 @@ def _folder(settings: Settings) -> Path:
     return Path(settings.sessions, "evals")
 
 
-def save(run: Run, settings: Settings) -> Path:
+def save(run: EvalRun, settings: Settings) -> Path:
     stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(run.started))
     path = _folder(settings) / f"{Path(run.file).stem}-{stamp}-{os.urandom(2).hex()}.json"
     write_whole(path, as_json(run.model_dump()) + "\n", 0o600)
     return path
 
 
-def read(path: Path) -> Run:
+def read(path: Path) -> EvalRun:
     """A saved run, or what `eval --json` printed."""
     try:
-        run = Run.model_validate(json.loads(read_text(path)))
+        run = EvalRun.model_validate(json.loads(read_text(path)))
         if not all(0 <= trial.case < len(run.cases) for trial in run.trials):
             raise ValueError
     except (ValueError, RecursionError):
@@ -110,7 +110,7 @@ def saved(settings: Settings) -> list[Path]:
     return sorted(_folder(settings).glob("*.json"), key=lambda each: each.lstat().st_mtime_ns, reverse=True)
 
 
-def before(run: Run, settings: Settings) -> tuple[Path, Run] | None:
+def before(run: EvalRun, settings: Settings) -> tuple[Path, EvalRun] | None:
     """The latest earlier run of the same file in which one of the same models was judged."""
     for path in saved(settings):
         if path.name.startswith(f"{Path(run.file).stem}-"):

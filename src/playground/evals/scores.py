@@ -11,14 +11,14 @@ from playground.analysis.diagnosis import Kind
 from playground.analysis.tool_statistics import p95
 from playground.evals.confidence import Rate, difference_interval, p_value, pooled
 from playground.evals.judge import names
-from playground.evals.saved_runs import Run, Verdict
+from playground.evals.saved_runs import EvalRun, Verdict
 from playground.sessions.timeline import Totals
 
 SIGNIFICANT = 0.05
 NEGLIGIBLE = 0.05
 
 
-def by_case(run: Run, model: str) -> dict[int, Rate]:
+def by_case(run: EvalRun, model: str) -> dict[int, Rate]:
     totals, passes = Counter[int](), Counter[int]()
     for trial in run.judged(model):
         totals[trial.case] += 1
@@ -27,7 +27,7 @@ def by_case(run: Run, model: str) -> dict[int, Rate]:
 
 
 class Score:
-    def __init__(self, run: Run, model: str) -> None:
+    def __init__(self, run: EvalRun, model: str) -> None:
         trials, judged = [each for each in run.trials if each.model == model], run.judged(model)
         self.model = model
         self.verdicts = Counter(trial.verdict for trial in trials)
@@ -107,7 +107,7 @@ class Comparison:
         }
 
 
-def compare(earlier: Run, run: Run) -> list[Comparison]:
+def compare(earlier: EvalRun, run: EvalRun) -> list[Comparison]:
     """Each model with itself; or two runs of one model each, whatever their names."""
     alone = len(earlier.models) == len(run.models) == 1
     comparisons = []
@@ -119,7 +119,7 @@ def compare(earlier: Run, run: Run) -> list[Comparison]:
     return comparisons
 
 
-def _by_key(run: Run, model: str) -> dict[str, tuple[int, Rate]]:
+def _by_key(run: EvalRun, model: str) -> dict[str, tuple[int, Rate]]:
     """A case that stands twice in a file is one case with more trials."""
     rates: dict[str, tuple[int, Rate]] = {}
     for number, rate in by_case(run, model).items():
@@ -128,7 +128,7 @@ def _by_key(run: Run, model: str) -> dict[str, tuple[int, Rate]]:
     return rates
 
 
-def changes(earlier: Run, run: Run) -> list[str]:
+def changes(earlier: EvalRun, run: EvalRun) -> list[str]:
     """What the model was given differently."""
     tools = {**earlier.definitions, **run.definitions}
     changed = [name for name in tools if earlier.definitions.get(name) != run.definitions.get(name)]
@@ -136,7 +136,7 @@ def changes(earlier: Run, run: Run) -> list[str]:
     return changed + [name for name, differs in others.items() if differs]
 
 
-def shortfalls(run: Run, threshold: float | None, allowed_failures: int = 0) -> list[str]:
+def shortfalls(run: EvalRun, threshold: float | None, allowed_failures: int = 0) -> list[str]:
     """Why the run does not pass. Empty if it does."""
     reasons = [] if run.complete else [f"Stopped after {len(run.trials):,} of {run.planned:,} requests."]
     for score in (Score(run, model) for model in run.models):

@@ -18,7 +18,7 @@ from playground.toolbox.catalog import Catalog
 NO_TOOL = "none"
 
 
-class Wanted(Shape):
+class ExpectedCall(Shape):
     """One call that is expected."""
 
     tool: str | None = None
@@ -38,10 +38,10 @@ class Wanted(Shape):
         return self
 
 
-class Answer(Wanted):
+class RightReply(ExpectedCall):
     """A right reply: one call, none, or with `calls` several in any order."""
 
-    calls: Annotated[list[Wanted], Field(min_length=1)] | None = None
+    calls: Annotated[list[ExpectedCall], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _says_what_is_right(self) -> Self:
@@ -54,20 +54,20 @@ class Answer(Wanted):
         return self
 
     @property
-    def wanted(self) -> list[Wanted]:
+    def wanted(self) -> list[ExpectedCall]:
         return self.calls or ([self] if self.tool else [])
 
 
-class Exchange(Shape):
+class EarlierTurn(Shape):
     user: str
     assistant: str
 
 
-class Case(Answer):
+class Case(RightReply):
     prompt: str
     name: str = ""
-    history: list[Exchange] = []
-    one_of: Annotated[list[Answer], Field(min_length=1)] | None = None
+    history: list[EarlierTurn] = []
+    one_of: Annotated[list[RightReply], Field(min_length=1)] | None = None
 
     @field_validator("prompt")
     @classmethod
@@ -77,7 +77,7 @@ class Case(Answer):
         return prompt
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[RightReply]:
         return self.one_of or [self]
 
     @property
@@ -87,7 +87,7 @@ class Case(Answer):
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
 
-class Contents(Shape):
+class EvalFile(Shape):
     cases: Annotated[list[Case], Field(min_length=1)]
     models: list[str] = []
     repeats: Annotated[int, Field(ge=1)] = 1
@@ -100,12 +100,12 @@ class Contents(Shape):
 @dataclass(frozen=True)
 class Suite:
     document: Document
-    contents: Contents
+    contents: EvalFile
 
     @classmethod
     def read(cls, path: Path) -> Suite:
         document = Document.read(path)
-        return cls(document, document.parse(Contents, Case, Exchange))
+        return cls(document, document.parse(EvalFile, Case, EarlierTurn))
 
     def require_tools(self, catalog: Catalog) -> None:
         """A case that no model could pass is a fault of the file, found before anything is paid for."""
@@ -118,7 +118,7 @@ class Suite:
                     message = f"is not a parameter of {spec.name}.{suggestion(name, names)}"
                     raise self.document.fault((*steps, "arguments", name), message)
 
-    def _expected_calls(self) -> Iterator[tuple[Steps, Wanted]]:
+    def _expected_calls(self) -> Iterator[tuple[Steps, ExpectedCall]]:
         for number, case in enumerate(self.contents.cases):
             for option, answer in enumerate(case.answers):
                 steps: Steps = ("cases", number, "one_of", option) if case.one_of else ("cases", number)

@@ -37,7 +37,7 @@ Attributes = dict[str, Any]
 
 
 @dataclass
-class Span:
+class ExportedSpan:
     """Ids are hex, and the same on every export, so a session that is sent again names the same spans."""
 
     trace_id: str
@@ -51,7 +51,7 @@ class Span:
     is_client: bool
 
 
-def spans(timeline: Timeline) -> Iterator[Span]:
+def spans(timeline: Timeline) -> Iterator[ExportedSpan]:
     waterfall = Waterfall(timeline)
     for branch, entries in own_entries(timeline):
         conversation = _Conversation(timeline, branch)
@@ -95,7 +95,7 @@ class _Trace:
         self._timeline = conversation.timeline
         self._offer: tuple[int, tuple[str, ...]] | None = None
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> Iterator[ExportedSpan]:
         path: list[str | None] = [None]
         for depth, bar in rows([self._root]):
             path[depth + 1 :] = [bar.id]
@@ -114,9 +114,9 @@ class _Trace:
 
     def _span(
         self, key: str, parent: str | None, name: str, start: float, end: float, given: Attributes, error: str | None
-    ) -> Span:
+    ) -> ExportedSpan:
         shared = {"gen_ai.conversation.id": self._timeline.id, "playground.branch": self._conversation.branch.id}
-        return Span(
+        return ExportedSpan(
             self._hex(self._root.id, 32),
             self._hex(key, 16),
             parent and self._hex(parent, 16),
@@ -128,7 +128,7 @@ class _Trace:
             given.get("gen_ai.operation.name") == "chat",
         )
 
-    def _turn(self, bar: Bar) -> Span:
+    def _turn(self, bar: Bar) -> ExportedSpan:
         steps = [child.entry for child in bar.children if isinstance(child.entry, Step)]
         totals, last = Totals.of(steps), steps[-1].reply if steps else None
         prompt = [{"role": "user", "content": bar.entry.text}] if isinstance(bar.entry, Prompt) else []
@@ -145,7 +145,7 @@ class _Trace:
         error = last.error.message if last and last.error else None
         return self._span(bar.id, None, f"invoke_agent {AGENT}", bar.start, bar.end, attributes, error)
 
-    def _chat(self, bar: Bar, step: Step, parent: str | None) -> Span:
+    def _chat(self, bar: Bar, step: Step, parent: str | None) -> ExportedSpan:
         config, reply = step.config, step.reply
         provider, slash, model = (config.model or "").partition("/")
         provider, model = (provider, model) if slash else (provider if provider == "local" else "litellm", provider)
@@ -171,7 +171,7 @@ class _Trace:
         error = reply.error.message if reply and reply.error else None
         return self._span(bar.id, parent, f"chat {model}", bar.start, bar.end, attributes, error)
 
-    def _tool(self, bar: Bar, call: Call, parent: str | None) -> Iterator[Span]:
+    def _tool(self, bar: Bar, call: Call, parent: str | None) -> Iterator[ExportedSpan]:
         """The span covers the run alone, so that a backend's latency figures are the tool's and not a person's."""
         for phase in bar.phases:
             if phase.kind == "approval" and parent:

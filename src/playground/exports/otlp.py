@@ -19,7 +19,7 @@ def render(timeline: Timeline) -> str:
     return f'{{"resourceSpans": [{{"resource": {resource}, "scopeSpans": [{scope}]}}]}}\n'
 
 
-def _span(span: genai.Span) -> dict[str, Any]:
+def _span(span: genai.ExportedSpan) -> dict[str, Any]:
     return {
         "traceId": span.trace_id,
         "spanId": span.id,

@@ -102,8 +102,8 @@ def _http_session() -> requests.Session:
     raise NotSent(f"Nothing was sent: the OpenTelemetry credential provider {name!r} is not installed.")
 
 
-def _batches(spans: Iterable[genai.Span]) -> Iterator[list[genai.Span]]:
-    batch: list[genai.Span] = []
+def _batches(spans: Iterable[genai.ExportedSpan]) -> Iterator[list[genai.ExportedSpan]]:
+    batch: list[genai.ExportedSpan] = []
     size = 0
     for span in spans:
         batch.append(span)
@@ -115,7 +115,7 @@ def _batches(spans: Iterable[genai.Span]) -> Iterator[list[genai.Span]]:
         yield batch
 
 
-def _readable(span: genai.Span, resource: Resource) -> ReadableSpan:
+def _readable(span: genai.ExportedSpan, resource: Resource) -> ReadableSpan:
     def context(span_id: str) -> trace.SpanContext:
         sampled = trace.TraceFlags(trace.TraceFlags.SAMPLED)
         return trace.SpanContext(int(span.trace_id, 16), int(span_id, 16), is_remote=False, trace_flags=sampled)

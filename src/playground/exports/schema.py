@@ -62,7 +62,7 @@ class ChatMessage(BaseModel):
     tool_call_id: str = ""
 
 
-class Session(BaseModel):
+class SessionExport(BaseModel, title="Session"):
     """A playground session. Later versions of one format may add fields."""
 
     format: Literal[1]
@@ -76,7 +76,7 @@ class Session(BaseModel):
 
 
 def document() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Session.model_json_schema()}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **SessionExport.model_json_schema()}
 
 
 if __name__ == "__main__":

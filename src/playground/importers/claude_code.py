@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from playground.importers import messages, values
-from playground.importers.found import Answer, Request, Returned, Turn
+from playground.importers.found import TracedReply, TracedRequest, TracedResult, Turn
 from playground.importers.values import label, mapping
 from playground.wires.turns import Json, Said
 
@@ -25,7 +25,7 @@ def recognises(record: Any) -> bool:
 @dataclass
 class _Chain:
     turns: list[Turn] = field(default_factory=list)
-    answers: dict[str, Answer] = field(default_factory=dict)
+    answers: dict[str, TracedReply] = field(default_factory=dict)
     lengths: dict[str, int] = field(default_factory=dict)
     """For each line's uuid, how many turns there were after it."""
 
@@ -33,8 +33,8 @@ class _Chain:
 class Transcripts:
     def __init__(self) -> None:
         self._chains: dict[tuple[str, str], _Chain] = {}
-        self._left: list[Request] = []
-        self._shapes: dict[str, Request] = {}
+        self._left: list[TracedRequest] = []
+        self._shapes: dict[str, TracedRequest] = {}
         """A system prompt and definitions, by their hash."""
         self._sent: dict[str, tuple[float | None, str]] = {}
         """By request, its time and the hash of its shape."""
@@ -59,24 +59,24 @@ class Transcripts:
             kept = chain.lengths.get(label(line.get("parentUuid")), len(chain.turns) if line.get("parentUuid") else 0)
             is_prompt = all(isinstance(each, Said) for each in turns) and "parentUuid" in line
             if is_prompt and any(isinstance(each, Said) for each in chain.turns[kept:]):  # the user went back
-                self._left.append(Request(chain.turns, conversation=session))
+                self._left.append(TracedRequest(chain.turns, conversation=session))
                 chain.turns = chain.turns[:kept]
             # The time between a call and its result includes the wait for approval, so it is not the duration.
-            if len(turns) == 1 and isinstance(turns[0], Returned):
+            if len(turns) == 1 and isinstance(turns[0], TracedResult):
                 turns[0].duration_ms = values.number(mapping(line.get("toolUseResult")).get("durationMs"))
             chain.turns += turns
         if uuid:
             chain.lengths[uuid] = len(chain.turns)
 
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[TracedRequest]:
         self._use_own_names()
-        ends = [Request(chain.turns, conversation=session) for (session, _), chain in self._chains.items()]
+        ends = [TracedRequest(chain.turns, conversation=session) for (session, _), chain in self._chains.items()]
         return [each for each in [*self._left, *ends] if each.history]
 
     def _use_own_names(self) -> None:
         """An MCP tool is called what its server calls it, so that it joins today's, unless two would then be one."""
         histories = [each.history for each in self._left] + [each.turns for each in self._chains.values()]
-        answers = [turn for history in histories for turn in history if isinstance(turn, Answer)]
+        answers = [turn for history in histories for turn in history if isinstance(turn, TracedReply)]
         names = {call.name for answer in answers for call in answer.calls}
         names |= {spec.name for shape in self._shapes.values() for spec in shape.tools}
         short = {name: _MCP_PREFIX.sub("", name) for name in names}
@@ -88,7 +88,7 @@ class Transcripts:
             shape.tools[:] = [replace(spec, name=own.get(spec.name, spec.name)) for spec in shape.tools]
 
 
-def _add_answer(chain: _Chain, line: Json) -> Answer:
+def _add_answer(chain: _Chain, line: Json) -> TracedReply:
     """A reply takes a line for each block, and results can come between them."""
     message = line["message"]
     content = message.get("content")

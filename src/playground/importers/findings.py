@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from playground.importers import claude_code, langfuse, langsmith, message_lists, messages, otlp
-from playground.importers.found import MALFORMED, Answer, Request, Run, Span, Turn
+from playground.importers.found import MALFORMED, TracedReply, TracedRequest, TracedRun, TracedSpan, Turn
 from playground.importers.values import first
 from playground.text import count, one_line
 from playground.wires.turns import Said
@@ -17,11 +17,11 @@ from playground.wires.turns import Said
 class Findings:
     def __init__(self, problems: list[str]) -> None:
         self.formats: dict[str, None] = {}
-        self.requests: list[Request] = []
-        self.runs: list[Run] = []
+        self.requests: list[TracedRequest] = []
+        self.runs: list[TracedRun] = []
         self.without_content = 0
         self._problems = problems
-        self._spans: dict[tuple[str, str], Span] = {}
+        self._spans: dict[tuple[str, str], TracedSpan] = {}
         self._unknown: Counter[str] = Counter()
         self._transcripts = claude_code.Transcripts()
         self._loose: list[Turn] = []
@@ -81,7 +81,7 @@ class Findings:
 
     def _add_loose(self, message: Any) -> None:
         for turn in messages.turns_of([message]):
-            if isinstance(turn, Answer) and self._loose and isinstance(last := self._loose[-1], Answer):
+            if isinstance(turn, TracedReply) and self._loose and isinstance(last := self._loose[-1], TracedReply):
                 messages.join(last, turn)
             else:
                 self._loose.append(turn)
@@ -97,7 +97,7 @@ class Findings:
                 raw.clear()  # what was read takes its place in memory
             advance(number / len(spans))
 
-    def _add_span(self, span: Span) -> None:
+    def _add_span(self, span: TracedSpan) -> None:
         self._spans[span.trace, span.id or f"#{len(self._spans)}"] = span
 
     def finish(self) -> None:
@@ -105,7 +105,7 @@ class Findings:
             f"{count(times, 'span')} called {name!r} followed no known convention"
             for name, times in self._unknown.items()
         ]
-        self.requests += self._transcripts.requests() + [Request(self._loose)] * bool(self._loose)
+        self.requests += self._transcripts.requests() + [TracedRequest(self._loose)] * bool(self._loose)
         conversations = {span.trace: span.conversation for span in self._spans.values() if span.conversation}
         holders = {key: self._holder(span) for key, span in self._spans.items() if span.holds}
         # Where a framework and its client are both instrumented, one request has a span inside a span.
@@ -116,15 +116,15 @@ class Findings:
             assert held
             held.trace = span.trace
             held.conversation = span.conversation or conversations.get(span.trace, "")
-            if isinstance(held, Run):
+            if isinstance(held, TracedRun):
                 held.start, held.end, held.error = span.start, span.end, span.error
-                held.within = holder if isinstance(holder, Run) else None
+                held.within = holder if isinstance(holder, TracedRun) else None
                 if held.duration_ms is None and span.timed and span.start and span.end and span.end >= span.start:
                     held.duration_ms = (span.end - span.start) * 1000
                 self.runs.append(held)
             elif id(held) not in wrappers:
                 if span.error:
-                    held.answer = held.answer or Answer()
+                    held.answer = held.answer or TracedReply()
                 if answer := held.answer:
                     answer.start, answer.end = span.start if span.timed else None, span.end
                     answer.error = span.error
@@ -132,9 +132,9 @@ class Findings:
         kept = list(filter(_is_request_with_content, self.requests))
         self.without_content, self.requests = len(self.requests) - len(kept), kept
 
-    def _holder(self, span: Span) -> Request | Run | None:
+    def _holder(self, span: TracedSpan) -> TracedRequest | TracedRun | None:
         """The nearest request or run that it lies within."""
-        above: Span | None = span
+        above: TracedSpan | None = span
         for _ in range(50):  # parents may form a circle
             if (above := self._spans.get((span.trace, above.parent)) if above else None) is None or above is span:
                 break
@@ -148,12 +148,14 @@ def _listed(record: Any) -> Any:
     return first(record, "data", "runs", "traces", "conversations") if isinstance(record, dict) else record
 
 
-def _is_request_with_content(held: Request | Run | None) -> bool:
-    if not isinstance(held, Request):
+def _is_request_with_content(held: TracedRequest | TracedRun | None) -> bool:
+    if not isinstance(held, TracedRequest):
         return False
     for turn in [*held.history, *filter(None, [held.answer])]:
         if isinstance(turn, Said) and turn.role == "system":
             continue
-        if turn.text or (isinstance(turn, Answer) and any(each.arguments not in ("", "{}") for each in turn.calls)):
+        if turn.text or (
+            isinstance(turn, TracedReply) and any(each.arguments not in ("", "{}") for each in turn.calls)
+        ):
             return True
     return False

@@ -23,7 +23,7 @@ class NoTrace(UsageError):
 
 
 @dataclass
-class Answer(Reply):
+class TracedReply(Reply):
     """A model's reply, with what is known of its request."""
 
     model: str | None = None
@@ -37,7 +37,7 @@ class Answer(Reply):
 
 
 @dataclass
-class Returned(Result):
+class TracedResult(Result):
     """`status` is None where the format has no flag. `exact` holds the value, where it was not recorded as text."""
 
     status: ev.Status | None = None
@@ -51,15 +51,15 @@ class Returned(Result):
     stand_in: ev.StandInKind | None = None
 
 
-Turn = Said | Answer | Returned
+Turn = Said | TracedReply | TracedResult
 
 
 @dataclass
-class Request:
+class TracedRequest:
     """A request to a model and its answer, or a list of messages, which has no answer of its own."""
 
     history: list[Turn]
-    answer: Answer | None = None
+    answer: TracedReply | None = None
     system: str = ""
     tools: list[ToolSpec] = field(default_factory=list)
     model: str | None = None
@@ -70,14 +70,14 @@ class Request:
 
 
 @dataclass(eq=False)
-class Run:
+class TracedRun:
     """A tool's span. `unnamed` holds the arguments whose names it lost."""
 
     name: str
     call_id: str = ""
     arguments: dict[str, Any] | None = None
     unnamed: list[Any] = field(default_factory=list)
-    result: Returned | None = None
+    result: TracedResult | None = None
     error: ev.Failure | None = None
     status: ev.Status | None = None
     stand_in: ev.StandInKind | None = None
@@ -88,12 +88,12 @@ class Run:
     conversation: str = ""
     by_hand: bool = False
     """No model asked for it, so it is matched with no call."""
-    within: Run | None = field(default=None, repr=False)
-    inner: list[Run] = field(default_factory=list)
+    within: TracedRun | None = field(default=None, repr=False)
+    inner: list[TracedRun] = field(default_factory=list)
 
 
 @dataclass
-class Span:
+class TracedSpan:
     """A span, an observation or a run. `holds` is None for one that only groups others."""
 
     trace: str
@@ -101,7 +101,7 @@ class Span:
     parent: str
     start: float | None
     end: float | None
-    holds: Request | Run | None
+    holds: TracedRequest | TracedRun | None
     error: ev.Failure | None = None
     conversation: str = ""
     timed: bool = True

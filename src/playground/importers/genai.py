@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import messages, values
-from playground.importers.found import Answer, Request, Returned, Run
+from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label
 from playground.sessions import events as ev
@@ -21,7 +21,7 @@ def recognises(attributes: Json) -> bool:
     return bool(attributes.keys() & {"gen_ai.operation.name", "gen_ai.tool.name", "playground.branch"})
 
 
-def read(name: str, attributes: Json) -> Request | Run | None:
+def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
     operation = attributes.get("gen_ai.operation.name")
     if operation in _MODEL_OPERATIONS:
         return request(attributes)
@@ -30,7 +30,7 @@ def read(name: str, attributes: Json) -> Request | Run | None:
     return None
 
 
-def request(attributes: Json) -> Request:
+def request(attributes: Json) -> TracedRequest:
     found = messages.request_of(attributes.get("gen_ai.input.messages"))
     found.tools = messages.definitions(attributes.get("gen_ai.tool.definitions"))
     system = as_value(attributes.get("gen_ai.system_instructions"))
@@ -46,7 +46,7 @@ def request(attributes: Json) -> Request:
     return found
 
 
-def add_facts(answer: Answer, attributes: Json) -> None:
+def add_facts(answer: TracedReply, attributes: Json) -> None:
     def counted(*names: str) -> object:
         return first(attributes, *(f"gen_ai.usage.{name}" for name in names))
 
@@ -60,7 +60,7 @@ def add_facts(answer: Answer, attributes: Json) -> None:
     )
 
 
-def _run(name: str, attributes: Json) -> Run:
+def _run(name: str, attributes: Json) -> TracedRun:
     tool = attributes.get("gen_ai.tool.name", name.removeprefix("execute_tool "))
     given = first(attributes, "gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
     output = attributes.get("gen_ai.tool.call.result", attributes.get("tool_response"))
@@ -74,5 +74,5 @@ def _run(name: str, attributes: Json) -> Run:
         if output is not None:
             is_text = attributes.get("playground.result_is_text")
             exact = None if is_text is None else (output if is_text else as_value(output, scalars=True),)
-            run.result = Returned("", "", label(output), exact=exact)
+            run.result = TracedResult("", "", label(output), exact=exact)
     return run

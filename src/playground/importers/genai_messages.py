@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from playground.importers.found import Answer, Turn
+from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
 from playground.wires.turns import Json, Said, Wanted, arguments_text
@@ -29,7 +29,7 @@ def turns(item: Json) -> Iterator[Turn]:
             texts.append(label(part.get("content", part.get("text"))) if kind in ("text", "refusal") else f"[{kind}]")
     if item["role"] in ("assistant", "model"):
         ending = item.get("finish_reason")
-        yield Answer("".join(texts), "".join(thoughts), calls, "tool_calls" if ending == "tool_call" else ending)
+        yield TracedReply("".join(texts), "".join(thoughts), calls, "tool_calls" if ending == "tool_call" else ending)
     elif texts:
         yield Said("system" if item["role"] in ("system", "developer") else "user", "\n".join(texts))
 

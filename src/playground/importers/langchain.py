@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from playground.importers import values
-from playground.importers.found import Answer, Turn
+from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
 from playground.sessions.events import Status
@@ -51,10 +51,10 @@ def turns(message: Json) -> Iterator[Turn]:
         yield Said("user" if message["role"] == "user" else "system", text_of(content))
 
 
-def _answer(message: Json) -> Answer:
+def _answer(message: Json) -> TracedReply:
     content, about = message.get("content"), mapping(message.get("response_metadata"))
     raw = openai_chat.message(mapping(message.get("additional_kwargs")))
-    answer = Answer(reasoning=raw.reasoning, finish_reason=values.first(about, "finish_reason", "stop_reason"))
+    answer = TracedReply(reasoning=raw.reasoning, finish_reason=values.first(about, "finish_reason", "stop_reason"))
     if isinstance(content, list):
         blocks = [each for each in content if isinstance(each, dict)]
         answer.reasoning += "".join(label(values.first(each, "thinking", "reasoning")) for each in blocks)

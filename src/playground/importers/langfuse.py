@@ -6,7 +6,7 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import genai, messages, values
-from playground.importers.found import Request, Run, Span
+from playground.importers.found import TracedRequest, TracedRun, TracedSpan
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label, mapping
 from playground.wires.turns import Json
@@ -18,14 +18,14 @@ def recognises(attributes: Json) -> bool:
     return f"{_PREFIX}type" in attributes
 
 
-def read(name: str, attributes: Json) -> Request | Run | None:
+def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
     own = {key.removeprefix(_PREFIX): value for key, value in attributes.items()}
     metadata = {key: as_value(own.get(f"metadata.{key}"), scalars=True) for key in ("tool_call_id", "ls_provider")}
     more = {"model": own.get("model.name"), "usage": own.get("usage_details"), "costDetails": own.get("cost_details")}
     return _held(own | more | {"name": name, "metadata": metadata})
 
 
-def _held(observation: Json) -> Request | Run | None:
+def _held(observation: Json) -> TracedRequest | TracedRun | None:
     kind, given, output = label(observation["type"]).lower(), observation.get("input"), observation.get("output")
     metadata = mapping(observation.get("metadata"))
     # Of a span that another instrumentor sent, Langfuse keeps the attributes that it has no field for.
@@ -62,10 +62,10 @@ def observations(record: Any) -> list[Json] | None:
     return [{"traceId": trace.get("id"), "sessionId": trace.get("sessionId")} | each for each in listed] or None
 
 
-def span(observation: Json) -> Span:
+def span(observation: Json) -> TracedSpan:
     # The app's download can hold a payload as JSON in a string.
     payloads = {name: _unquoted(observation.get(name)) for name in ("input", "output")}
-    return Span(
+    return TracedSpan(
         label(observation.get("traceId")),
         label(observation.get("id")),
         label(observation.get("parentObservationId")),

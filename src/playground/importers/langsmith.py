@@ -7,7 +7,7 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import messages, values
-from playground.importers.found import Request, Run, Span
+from playground.importers.found import TracedRequest, TracedRun, TracedSpan
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label, mapping
 from playground.wires.turns import Json
@@ -23,10 +23,10 @@ def runs(record: Json) -> Iterator[Json]:
         yield from runs({"trace_id": first(record, "trace_id", "id"), "parent_run_id": record.get("id")} | child)
 
 
-def span(run: Json) -> Span:
+def span(run: Json) -> TracedSpan:
     metadata = mapping(mapping(run.get("extra")).get("metadata") or run.get("custom_metadata"))
     kind = run["run_type"]
-    return Span(
+    return TracedSpan(
         label(run.get("trace_id")),
         label(first(run, "id", "run_id")),
         label(run.get("parent_run_id")),
@@ -39,7 +39,7 @@ def span(run: Json) -> Span:
     )
 
 
-def _request(run: Json, metadata: Json) -> Request:
+def _request(run: Json, metadata: Json) -> TracedRequest:
     request = messages.request_of(run.get("inputs"))
     options = mapping(mapping(run.get("extra")).get("invocation_params"))
     request.tools = request.tools or messages.definitions(options.get("tools"))
@@ -53,7 +53,7 @@ def _request(run: Json, metadata: Json) -> Request:
     return request
 
 
-def _run(run: Json) -> Run:
+def _run(run: Json) -> TracedRun:
     given, output = run.get("inputs"), run.get("outputs")
     if isinstance(given, dict) and given.keys() == {"input"} and isinstance(as_value(given["input"]), dict):
         given = given["input"]

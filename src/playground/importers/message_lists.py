@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from playground.importers import messages
-from playground.importers.found import Request, Returned
+from playground.importers.found import TracedRequest, TracedResult
 from playground.importers.values import first, label, mapping
 from playground.sessions import events as ev
 
@@ -21,14 +21,14 @@ def recognises(record: Any) -> bool:
     return isinstance(record, list) and any(map(messages.is_message, record))
 
 
-def read(record: Any) -> Request:
+def read(record: Any) -> TracedRequest:
     if isinstance(record, list):
         return messages.request_of(record)
     request = messages.request_of(mapping(first(record, "request", "body")) or record)
     if isinstance(record.get("response"), dict):
         request.answer = messages.answer_of(record["response"])
     request.conversation = label(first(record, "conversation_id", "session_id", "thread_id"))
-    results = {each.id: each for each in request.history if isinstance(each, Returned)}
+    results = {each.id: each for each in request.history if isinstance(each, TracedResult)}
     for each in record.get("outcomes") or []:
         if result := results.get(each["tool_call_id"]):
             result.status = TypeAdapter(ev.Status).validate_python(each["status"])

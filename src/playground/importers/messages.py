@@ -7,7 +7,7 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import genai_messages, langchain, pydantic_ai, values
-from playground.importers.found import Answer, Request, Returned, Turn
+from playground.importers.found import TracedReply, TracedRequest, TracedResult, Turn
 from playground.importers.results import returned
 from playground.importers.values import first, label, mapping
 from playground.ipc.definition import ToolSpec
@@ -39,14 +39,14 @@ def turns_of(items: Iterable[Any]) -> list[Turn]:
     for item in items:
         for turn in _turns(item):
             last = turns[-1] if turns else None
-            if isinstance(turn, Answer) and isinstance(last, Answer) and not last.tokens:
+            if isinstance(turn, TracedReply) and isinstance(last, TracedReply) and not last.tokens:
                 join(last, turn)
             else:
                 turns.append(turn)
     return turns
 
 
-def join(answer: Answer, more: Answer) -> None:
+def join(answer: TracedReply, more: TracedReply) -> None:
     answer.text = "\n".join(filter(None, [answer.text, more.text]))
     answer.reasoning += more.reasoning
     answer.calls += more.calls
@@ -90,8 +90,8 @@ def _blocks(item: Json) -> list[Json]:
 
 def _own(turn: wire.Turn) -> Turn:
     if isinstance(turn, Result):
-        return Returned(turn.id, turn.name, turn.text, status="error" if turn.is_error else None)
-    return Answer(**vars(turn)) if isinstance(turn, Reply) else turn
+        return TracedResult(turn.id, turn.name, turn.text, status="error" if turn.is_error else None)
+    return TracedReply(**vars(turn)) if isinstance(turn, Reply) else turn
 
 
 def definitions(given: Any) -> list[ToolSpec]:
@@ -107,7 +107,7 @@ def definitions(given: Any) -> list[ToolSpec]:
     return specs
 
 
-def request_of(given: Any) -> Request:
+def request_of(given: Any) -> TracedRequest:
     """From a request's body, or from its messages alone."""
     given = as_value(given)
     body = given if isinstance(given, dict) and not is_message(given) else {"messages": given}
@@ -118,7 +118,7 @@ def request_of(given: Any) -> Request:
     body = mapping(body.get("config")) | body  # Google's SDK
     # With LangChain, Langfuse lists the definitions as messages.
     listed = [each["content"] for each in items if _is_definition(each)]
-    request = Request(turns_of(each for each in items if not _is_definition(each)))
+    request = TracedRequest(turns_of(each for each in items if not _is_definition(each)))
     request.tools = definitions(first(body, "tools", "functions")) + definitions(listed)
     request.system = text_of(first(body, "system", "instructions")) or gemini_contents.system(body)
     request.model = values.model_name(body.get("model"))
@@ -133,7 +133,7 @@ def _is_definition(item: Any) -> bool:
     return isinstance(content, dict) and bool(content.keys() & {"function", "input_schema", "parameters"})
 
 
-def answer_of(given: Any) -> Answer | None:
+def answer_of(given: Any) -> TracedReply | None:
     """From a reply's body, its message or messages, or its text."""
     given = as_value(given)
     if not given:
@@ -144,20 +144,20 @@ def answer_of(given: Any) -> Answer | None:
             choice = batch[0] if isinstance(batch, list) else batch
             return answer_of(choice.get("message") or choice.get("text"))
         if "choices" in given:
-            return Answer(**vars(openai_chat.reply(given)))
+            return TracedReply(**vars(openai_chat.reply(given)))
         if "candidates" in given:
-            return Answer(**vars(gemini_contents.reply(given)))
+            return TracedReply(**vars(gemini_contents.reply(given)))
         if "parts" in mapping(given.get("content")):  # ADK's
             return answer_of({"candidates": [given]})
         if given.get("type") == "message" and "stop_reason" in given:
-            return Answer(**vars(anthropic_messages.reply(given)))
+            return TracedReply(**vars(anthropic_messages.reply(given)))
         if given.get("object") == "response":
-            return Answer(**vars(openai_responses.reply(given)))
+            return TracedReply(**vars(openai_responses.reply(given)))
         if len(given) == 1 and (inner := first(given, "output", "messages", "message")):
             return answer_of(inner)
     items = given if isinstance(given, list) else [given]
     if all(isinstance(each, dict) and each.get("type") in ("text", *_ANTHROPIC_BLOCKS) for each in items):
         items = [{"role": "assistant", "content": items}]
     if not any(map(is_message, items)):
-        return Answer(label(given))
-    return next((each for each in reversed(turns_of(items)) if isinstance(each, Answer)), None)
+        return TracedReply(label(given))
+    return next((each for each in reversed(turns_of(items)) if isinstance(each, TracedReply)), None)

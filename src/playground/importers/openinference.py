@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from playground.importers import messages, values
-from playground.importers.found import Request, Run
+from playground.importers.found import TracedRequest, TracedRun
 from playground.importers.tool_spans import REDACTED, run_of
 from playground.importers.values import first, label, mapping, numbered, unflattened
 from playground.wires.turns import Json
@@ -13,7 +13,7 @@ def recognises(attributes: Json) -> bool:
     return "openinference.span.kind" in attributes
 
 
-def read(name: str, attributes: Json) -> Request | Run | None:
+def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
     attributes = {key: value for key, value in attributes.items() if value != REDACTED}
     kind = label(attributes["openinference.span.kind"]).upper()
     if kind == "TOOL":
@@ -24,7 +24,7 @@ def read(name: str, attributes: Json) -> Request | Run | None:
     return _request(attributes) if kind == "LLM" else None
 
 
-def _request(attributes: Json) -> Request:
+def _request(attributes: Json) -> TracedRequest:
     """The bodies come first: the flattened messages lose error flags, and all but one of a message's results."""
     body, reply = mapping(attributes.get("input.value")), mapping(attributes.get("output.value"))
     request = messages.request_of(body)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from playground.importers import genai, messages
-from playground.importers.found import Request, Run
+from playground.importers.found import TracedRequest, TracedRun
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, numbered, unflattened
 from playground.wires.turns import Json
@@ -13,7 +13,7 @@ def recognises(attributes: Json) -> bool:
     return bool(attributes.keys() & {"traceloop.span.kind", "llm.request.type", "gen_ai.prompt.0.role"})
 
 
-def read(name: str, attributes: Json) -> Request | Run | None:
+def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
     if attributes.get("traceloop.span.kind") == "tool":
         tool = first(attributes, "gen_ai.tool.name", "traceloop.entity.name") or name.removesuffix(".tool")
         given = first(attributes, "traceloop.entity.input", "gen_ai.tool.call.arguments")

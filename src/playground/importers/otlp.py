@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from playground.importers import genai, langfuse, openinference, openllmetry, values
-from playground.importers.found import Span
+from playground.importers.found import TracedSpan
 from playground.importers.values import first, label
 from playground.sessions import events as ev
 from playground.wires.turns import Json
@@ -34,13 +34,13 @@ def spans(record: Json) -> list[Json]:
     ]
 
 
-def span(raw: Json) -> tuple[Span, bool]:
+def span(raw: Json) -> tuple[TracedSpan, bool]:
     """Also says whether it follows a known convention."""
     attributes = _attributes(raw.get("attributes"))
     events = {each.get("name"): _attributes(each.get("attributes")) for each in raw.get("events") or []}
     attributes = events.get("gen_ai.client.inference.operation.details", {}) | attributes
     convention = next((each for each in _CONVENTIONS if each.recognises(attributes)), None)
-    found = Span(
+    found = TracedSpan(
         label(first(raw, "traceId", "trace_id")),
         label(first(raw, "spanId", "span_id")),
         label(first(raw, "parentSpanId", "parent_span_id")),

@@ -6,14 +6,14 @@ import dataclasses
 
 from playground.analysis.recorded_text import as_value, exception_in
 from playground.importers import values
-from playground.importers.found import Returned, Run
+from playground.importers.found import TracedResult, TracedRun
 from playground.sessions import events as ev
 
 NO_RESULT = "The trace holds no result for this call."
 _UNFLAGGED = "The trace has no error flag: the failure was read from the text."
 
 
-def finished(call_id: str, at: float, told: Returned | None, run: Run | None) -> ev.CallFinished:
+def finished(call_id: str, at: float, told: TracedResult | None, run: TracedRun | None) -> ev.CallFinished:
     own = run.result if run else None
     result = told or own
     text = result.text if result else ""
@@ -44,7 +44,7 @@ def finished(call_id: str, at: float, told: Returned | None, run: Run | None) ->
     )
 
 
-def _ending(result: Returned | None, run: Run | None) -> tuple[ev.Status, ev.Failure | None, list[str]]:
+def _ending(result: TracedResult | None, run: TracedRun | None) -> tuple[ev.Status, ev.Failure | None, list[str]]:
     if run and run.status:
         return run.status, run.error, []
     if run and run.error:
@@ -70,7 +70,7 @@ def _described(error: ev.Failure, notes: list[str]) -> tuple[ev.Failure, list[st
     return error, notes
 
 
-def _inner(run: Run, parent: str | None, depth: int = 0) -> list[ev.Span]:
+def _inner(run: TracedRun, parent: str | None, depth: int = 0) -> list[ev.Span]:
     spans = []
     for number, each in enumerate(run.inner if depth < 20 else []):
         if each.start and each.end:

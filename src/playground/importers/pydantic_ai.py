@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from playground.importers import values
-from playground.importers.found import Answer, Turn
+from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label
 from playground.sessions.events import Status
@@ -34,7 +34,7 @@ def turns(item: Json) -> Iterator[Turn]:
             yield Said("system" if kind == "system-prompt" else "user", text_of(content))
 
 
-def _answer(item: Json) -> Answer:
+def _answer(item: Json) -> TracedReply:
     def joined(kind: str) -> str:
         return "".join(label(part.get("content")) for part in item["parts"] if part.get("part_kind") == kind)
 
@@ -43,7 +43,7 @@ def _answer(item: Json) -> Answer:
         for part in item["parts"]
         if part.get("part_kind") == "tool-call"
     ]
-    return Answer(
+    return TracedReply(
         joined("text"),
         joined("thinking"),
         calls,

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import gzip
+import json
 import re
 import zlib
 from collections.abc import Iterator
@@ -24,12 +24,10 @@ def read_text(path: Path, problems: list[str]) -> str:
         data = _content(path, problems)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror or error}.") from None
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        problems.append(f"byte {error.start:,} is not {error.encoding}; such bytes were replaced")
-        return data.decode(encoding, "replace")
+    text = data.decode(json.detect_encoding(data), "replace")
+    if (place := text.find("\ufffd")) >= 0:
+        problems.append(f"line {text.count(chr(10), 0, place) + 1:,} holds bytes that are not text; they were replaced")
+    return text
 
 
 def _content(path: Path, problems: list[str]) -> bytearray:

@@ -6,7 +6,7 @@ import base64
 from typing import Any
 
 from playground.authoring import media_types
-from playground.importers.found import Returned
+from playground.importers.found import TracedResult
 from playground.importers.values import first, label
 from playground.sessions import attachments
 from playground.sessions import events as ev
@@ -17,8 +17,8 @@ _TEXT = ("text", "input_text", "output_text")
 _MEDIA = ("image", "image_url", "input_image", "document", "input_file", "blob")
 
 
-def returned(call_id: Any, name: Any, content: Any, status: ev.Status | None = None) -> Returned:
-    result = Returned(label(call_id), label(name), as_text(content), status=status)
+def returned(call_id: Any, name: Any, content: Any, status: ev.Status | None = None) -> TracedResult:
+    result = TracedResult(label(call_id), label(name), as_text(content), status=status)
     if isinstance(content, list) and content and all(map(_is_block, content)):
         result.text = "\n".join(_block_text(each, result.attachments) for each in content)
     elif not isinstance(content, str):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from playground.analysis.recorded_text import as_value
-from playground.importers.found import Run
-from playground.importers.threads import Call, Step, Threads
+from playground.importers.found import TracedRun
+from playground.importers.threads import ThreadCall, Threads, ThreadStep
 from playground.text import as_text
 
 Key = tuple[str, ...]
@@ -22,10 +22,10 @@ def _values(given: Iterable[Any]) -> str:
 
 class _Calls:
     def __init__(self, threads: Threads) -> None:
-        self._replies: dict[Key, list[tuple[float, list[Call]]]] = {}
+        self._replies: dict[Key, list[tuple[float, list[ThreadCall]]]] = {}
         items = (item for each in threads.conversations for thread in each.threads for item in thread.items)
-        for step in sorted((each for each in items if isinstance(each, Step)), key=_began):
-            grouped: dict[Key, list[Call]] = {}
+        for step in sorted((each for each in items if isinstance(each, ThreadStep)), key=_began):
+            grouped: dict[Key, list[ThreadCall]] = {}
             for call in step.calls:
                 name, arguments = call.wanted.name, as_value(call.wanted.arguments or "{}")
                 values = _values(arguments.values() if isinstance(arguments, dict) else [arguments])
@@ -35,7 +35,7 @@ class _Calls:
             for whole, calls in grouped.items():
                 self._replies.setdefault(whole, []).append((_began(step), calls))
 
-    def free(self, run: Run, trace: str, *key: str) -> list[Call]:
+    def free(self, run: TracedRun, trace: str, *key: str) -> list[ThreadCall]:
         """Those without a span yet, in the latest reply before this run that has such calls."""
         replies = self._replies.get((trace, run.name, *key), [])
         end = bisect.bisect(replies, (run.start or 1e12) + _CLOCK_SLACK, key=lambda each: each[0])
@@ -45,18 +45,18 @@ class _Calls:
         return []
 
 
-def _began(step: Step) -> float:
+def _began(step: ThreadStep) -> float:
     return step.answer.start or 0
 
 
-def match(threads: Threads, runs: list[Run]) -> int:
+def match(threads: Threads, runs: list[TracedRun]) -> int:
     """The surest way first. A run that no call fits is a call of its own. Returns how many had no content."""
     calls = _Calls(threads)
 
-    def by_id(run: Run, trace: str) -> list[Call]:
+    def by_id(run: TracedRun, trace: str) -> list[ThreadCall]:
         return calls.free(run, trace, "id", run.call_id) if run.call_id else []
 
-    def by_values(run: Run, trace: str) -> list[Call]:
+    def by_values(run: TracedRun, trace: str) -> list[ThreadCall]:
         if run.arguments is None:
             return []
         free = calls.free(run, trace, "values", _values([*run.unnamed, *run.arguments.values()]))
@@ -64,12 +64,12 @@ def match(threads: Threads, runs: list[Run]) -> int:
             return calls.free(run, trace, "values", _values(inside.values()))
         return sorted(free, key=lambda call: not _agrees(call, run))
 
-    def by_name(run: Run, trace: str) -> list[Call]:
+    def by_name(run: TracedRun, trace: str) -> list[ThreadCall]:
         free = [] if run.within else calls.free(run, trace, "name", "")
         agreeing = [each for each in free if _agrees(each, run)]
         return agreeing if len(agreeing) == 1 or run.arguments else []
 
-    ways: list[tuple[Callable[[Run, str], list[Call]], bool]]
+    ways: list[tuple[Callable[[TracedRun, str], list[ThreadCall]], bool]]
     ways = [(by_id, True), (by_values, True), (by_name, True), (by_id, False), (by_values, False)]
     left = sorted(runs, key=lambda run: (run.within is not None, run.start or 0))
     for way, in_trace in ways:
@@ -94,7 +94,7 @@ def match(threads: Threads, runs: list[Run]) -> int:
     return empty
 
 
-def _agrees(call: Call, run: Run) -> bool:
+def _agrees(call: ThreadCall, run: TracedRun) -> bool:
     """Whether no argument that both name differs. The span may have defaults besides."""
     written, given = as_value(call.wanted.arguments), run.arguments or {}
     if not isinstance(written, dict):

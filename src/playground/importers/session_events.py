@@ -7,8 +7,8 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import outcomes
-from playground.importers.found import Answer, Returned, Run
-from playground.importers.threads import Conversation, Step, Thread
+from playground.importers.found import TracedReply, TracedResult, TracedRun
+from playground.importers.threads import Thread, ThreadStep, TracedConversation
 from playground.importers.values import label
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
@@ -25,9 +25,9 @@ def session_id(content: str) -> str:
 class SessionEvents:
     """`undated` stands in for the time where the trace has none. No duration is ever taken from it."""
 
-    def __init__(self, conversation: Conversation, source: str, undated: float) -> None:
+    def __init__(self, conversation: TracedConversation, source: str, undated: float) -> None:
         threads = conversation.threads
-        self._answers = [item.answer for each in threads for item in each.items if isinstance(item, Step)]
+        self._answers = [item.answer for each in threads for item in each.items if isinstance(item, ThreadStep)]
         offered = {id(each.tools): each.tools for each in self._answers}  # many replies may share one long list
         self.id = session_id(repr([[each.items for each in threads], conversation.runs, *offered.values()]))
         times = [each.start or each.end for each in self._answers] + [each.start for each in conversation.runs]
@@ -79,7 +79,7 @@ class SessionEvents:
             self._config = ev.ModelConfig()
         ids = []
         for index, item in enumerate(thread.items):
-            ahead = (each.answer for each in thread.items[index : index + 5] if isinstance(each, Step))
+            ahead = (each.answer for each in thread.items[index : index + 5] if isinstance(each, ThreadStep))
             if answer := next(ahead, None):
                 self._now = answer.start or answer.end or self._now
             if isinstance(item, Said):
@@ -89,7 +89,7 @@ class SessionEvents:
                 ids.append(self._step(item))
         self._branches[thread], self._configs[thread] = (name, ids), self._config
 
-    def _configure(self, answer: Answer) -> None:
+    def _configure(self, answer: TracedReply) -> None:
         if changed := [spec for spec in answer.tools if self._tools.get(spec.name) != spec]:
             self._tools.update((spec.name, spec) for spec in changed)
             self.events.append(ev.ToolsChanged(at=self._now, tools=changed))
@@ -103,7 +103,7 @@ class SessionEvents:
             self._config = config
             self.events.append(ev.Configured(at=self._now, config=config))
 
-    def _step(self, step: Step) -> str:
+    def _step(self, step: ThreadStep) -> str:
         answer, tokens = step.answer, step.answer.tokens
         self._configure(answer)
         name = self._new_id("step")
@@ -145,7 +145,7 @@ class SessionEvents:
             )
         return name
 
-    def _named(self, run: Run) -> dict[str, Any] | None:
+    def _named(self, run: TracedRun) -> dict[str, Any] | None:
         """A span's arguments. Their order is not trusted to name those that lost their names, unless there is one."""
         if not run.unnamed:
             return run.arguments
@@ -159,8 +159,8 @@ class SessionEvents:
         tool: str,
         arguments: dict[str, Any] | None,
         step: str | None,
-        told: Returned | None,
-        run: Run | None,
+        told: TracedResult | None,
+        run: TracedRun | None,
     ) -> None:
         start = run.start if run and run.start else self._now
         done = outcomes.finished(name, max(start, run.end or 0) if run else start, told, run)
@@ -174,7 +174,7 @@ class SessionEvents:
             self.events.append(ev.CallStarted(at=start, id=name))
         self.events.append(done)
 
-    def _lacks(self, conversation: Conversation) -> list[str]:
+    def _lacks(self, conversation: TracedConversation) -> list[str]:
         calls = [event for event in self.events if event.type == "finished"]
         answers = [each for each in self._answers if not each.error]
         lacks = []
@@ -197,5 +197,5 @@ class SessionEvents:
         return lacks + [what for what, holds in absent.items() if holds]
 
 
-def _is_timed(answer: Answer) -> bool:
+def _is_timed(answer: TracedReply) -> bool:
     return bool(answer.start and answer.end and answer.end >= answer.start)

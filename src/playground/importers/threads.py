@@ -6,7 +6,7 @@ import dataclasses
 from dataclasses import dataclass, field
 
 from playground.analysis.recorded_text import as_value
-from playground.importers.found import Answer, Request, Returned, Run, Turn
+from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
 from playground.importers.values import canonical
 from playground.wires.turns import Said, Wanted
 
@@ -14,26 +14,26 @@ _UNIQUE_ID = 16  # characters; shorter call ids are often counters
 
 
 @dataclass(eq=False)
-class Call:
+class ThreadCall:
     wanted: Wanted
-    result: Returned | None = None
-    run: Run | None = None
+    result: TracedResult | None = None
+    run: TracedRun | None = None
 
 
 @dataclass(eq=False)
-class Step:
-    answer: Answer
-    calls: list[Call]
+class ThreadStep:
+    answer: TracedReply
+    calls: list[ThreadCall]
     key: int = field(repr=False)
     """It differs from one process to the next, and a session's id is a hash of the rest."""
 
 
 @dataclass(eq=False)
-class Conversation:
+class TracedConversation:
     position: int
     """Of its first request in the file."""
     threads: list[Thread] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[TracedRun] = field(default_factory=list)
     """Those that no reply in the file asked for."""
     orphans: int = 0
     """Results whose call is not in the file."""
@@ -43,28 +43,28 @@ class Conversation:
 class Thread:
     """One course of a conversation. One with a `parent` goes on from the first `kept` of that one's items."""
 
-    conversation: Conversation
+    conversation: TracedConversation
     parent: Thread | None = None
     kept: int = 0
-    items: list[Said | Step] = field(default_factory=list)
-    last: Step | None = None
+    items: list[Said | ThreadStep] = field(default_factory=list)
+    last: ThreadStep | None = None
     tip: int = 0
     trace: str = ""
-    open_calls: dict[str, list[Call]] = field(default_factory=dict)
+    open_calls: dict[str, list[ThreadCall]] = field(default_factory=dict)
 
 
 def _key(turn: Turn) -> int:
     """The same for a reply as it came and as it was sent back."""
-    if isinstance(turn, Answer) and turn.calls:
+    if isinstance(turn, TracedReply) and turn.calls:
         return hash(tuple((each.id, each.name, canonical(as_value(each.arguments or "{}"))) for each in turn.calls))
-    return hash((type(turn), turn.id if isinstance(turn, Returned) else "", turn.text.strip()))
+    return hash((type(turn), turn.id if isinstance(turn, TracedResult) else "", turn.text.strip()))
 
 
 def _is_system(turn: Turn) -> bool:
     return isinstance(turn, Said) and turn.role == "system"
 
 
-def _order(request: Request) -> tuple[float, int]:
+def _order(request: TracedRequest) -> tuple[float, int]:
     answer = request.answer
     return (answer.start or answer.end or 0) if answer else 0, len(request.history)
 
@@ -72,28 +72,28 @@ def _order(request: Request) -> tuple[float, int]:
 class Threads:
     """Each look-up is by a hash of the history up to some turn, so the time is linear in the file."""
 
-    def __init__(self, requests: list[Request]) -> None:
-        self.conversations: list[Conversation] = []
-        self.named: dict[str, Conversation] = {}
+    def __init__(self, requests: list[TracedRequest]) -> None:
+        self.conversations: list[TracedConversation] = []
+        self.named: dict[str, TracedConversation] = {}
         """By trace id and by conversation id."""
         self._tips: dict[tuple[int, str], dict[Thread, None]] = {}
         self._passed: dict[int, tuple[Thread, int]] = {}
-        self._steps: dict[tuple[str, int], tuple[Thread, Step, int]] = {}
+        self._steps: dict[tuple[str, int], tuple[Thread, ThreadStep, int]] = {}
         self._by_id: dict[str, Thread] = {}
         self._seen: dict[int, tuple[str, float, float]] = {}
         self._ends: dict[int, float] = {}
         for position, request in sorted(enumerate(requests), key=lambda each: _order(each[1])):
             self._add(request, position)
 
-    def conversation(self, name: str, trace: str, position: int) -> Conversation:
+    def conversation(self, name: str, trace: str, position: int) -> TracedConversation:
         names = [each for each in (name, trace) if each]
         if not names or (found := self.named.get(names[0])) is None:
-            self.conversations.append(found := Conversation(position))
+            self.conversations.append(found := TracedConversation(position))
         for each in names:
             self.named.setdefault(each, found)
         return found
 
-    def _add(self, request: Request, position: int) -> None:
+    def _add(self, request: TracedRequest, position: int) -> None:
         turns = [each for each in request.history if not _is_system(each)]
         prefixes = [hash(request.conversation)]
         for turn in turns:
@@ -110,10 +110,10 @@ class Threads:
         if request.trace:
             self.named.setdefault(request.trace, thread.conversation)
         systems = _system_prompts(request)
-        has_result = any(isinstance(each, Returned) for each in turns[:known])
+        has_result = any(isinstance(each, TracedResult) for each in turns[:known])
         for index in range(known, len(turns)):
             self._append(thread, turns[index], request, systems[index])
-            has_result = has_result or isinstance(turns[index], Returned)
+            has_result = has_result or isinstance(turns[index], TracedResult)
             if has_result or request.conversation:  # two users may well say the same, and be told the same
                 self._passed.setdefault(prefixes[index + 1], (thread, len(thread.items)))
         if answer:
@@ -126,16 +126,18 @@ class Threads:
         for trace in thread.trace, "":
             self._tips.setdefault((tip, trace), {})[thread] = None
 
-    def _is_echo(self, request: Request, answer: Answer, tip: int) -> bool:
+    def _is_echo(self, request: TracedRequest, answer: TracedReply, tip: int) -> bool:
         """Whether it is a second instrumentor's span for a request, which may lie in a trace of its own."""
         if not (request.trace and answer.start):
             return False
         trace, start, end = self._seen.get(tip, ("", 0, 0))
-        has_ids = any(call.id for each in [*request.history, answer] if isinstance(each, Answer) for call in each.calls)
+        has_ids = any(
+            call.id for each in [*request.history, answer] if isinstance(each, TracedReply) for call in each.calls
+        )
         if answer.start < end and (trace == request.trace or (has_ids and start < answer.start)):
             return True
         # Two instrumentors may give one call different ids.
-        said = [each.text for each in request.history if not isinstance(each, Answer) and not _is_system(each)]
+        said = [each.text for each in request.history if not isinstance(each, TracedReply) and not _is_system(each)]
         asked = [(each.name, canonical(as_value(each.arguments or "{}"))) for each in answer.calls]
         alike = hash((request.trace, *said, tuple(asked) or answer.text))
         if answer.end and answer.end <= self._ends.get(alike, 0):
@@ -144,9 +146,9 @@ class Threads:
         self._seen[tip] = request.trace, answer.start, answer.end or 0
         return False
 
-    def _continued(self, request: Request, turns: list[Turn], prefixes: list[int]) -> tuple[Thread | None, int]:
+    def _continued(self, request: TracedRequest, turns: list[Turn], prefixes: list[int]) -> tuple[Thread | None, int]:
         """The thread that a request goes on with, and how many of its turns that already has."""
-        replied = max((n for n, each in enumerate(turns, 1) if isinstance(each, Answer)), default=0)
+        replied = max((n for n, each in enumerate(turns, 1) if isinstance(each, TracedReply)), default=0)
         for known in range(len(turns), 0, -1):
             for trace in request.trace, "":
                 if waiting := self._tips.get((prefixes[known], trace)):
@@ -162,11 +164,11 @@ class Threads:
             return self._by_id[request.follows], 0
         for turn in turns:
             for scope in request.trace, request.conversation, "":
-                if isinstance(turn, Returned) and (thread := self._by_id.get(f"{scope}\n{turn.id}")):
+                if isinstance(turn, TracedResult) and (thread := self._by_id.get(f"{scope}\n{turn.id}")):
                     return thread, 0
         return None, 0
 
-    def _after_cut_history(self, request: Request, turns: list[Turn], reply: Turn) -> Thread | None:
+    def _after_cut_history(self, request: TracedRequest, turns: list[Turn], reply: Turn) -> Thread | None:
         """A program may drop or shorten old messages. Its latest reply still says where it is."""
         if not request.trace:
             return None
@@ -176,15 +178,15 @@ class Threads:
                 thread, step, length = found
                 return thread if thread.last is step and len(thread.items) == length else _fork(thread, length)
         for turn in turns:
-            other = self._by_id.get(f"\n{turn.id}") if isinstance(turn, Returned) else None
+            other = self._by_id.get(f"\n{turn.id}") if isinstance(turn, TracedResult) else None
             if other and other.last and other.last.key == key:
                 return other
         return None
 
-    def _append(self, thread: Thread, turn: Turn, request: Request, system: str) -> None:
+    def _append(self, thread: Thread, turn: Turn, request: TracedRequest, system: str) -> None:
         if isinstance(turn, Said):
             thread.items.append(turn)
-        elif isinstance(turn, Returned):
+        elif isinstance(turn, TracedResult):
             waiting = thread.open_calls.get(turn.id) or thread.open_calls.get("") or []
             if call := next((each for each in waiting if turn.id or turn.name in ("", each.wanted.name)), None):
                 call.result = turn
@@ -198,12 +200,12 @@ class Threads:
             model = turn.model or (request.model if turn is request.answer or not request.trace else None)
             system, tools = turn.system or system, turn.tools or request.tools
             answer = dataclasses.replace(turn, model=model, system=system, tools=tools, trace=request.trace)
-            step = Step(answer, [Call(each) for each in turn.calls], _key(turn))
+            step = ThreadStep(answer, [ThreadCall(each) for each in turn.calls], _key(turn))
             thread.items.append(step)
             if not answer.error:
                 self._remember(thread, step, request)
 
-    def _remember(self, thread: Thread, step: Step, request: Request) -> None:
+    def _remember(self, thread: Thread, step: ThreadStep, request: TracedRequest) -> None:
         thread.last = step
         scopes = [each for each in (request.trace, request.conversation) if each]
         for scope in scopes:
@@ -218,7 +220,7 @@ class Threads:
                 self._by_id[f"{scope}\n{call.wanted.id}"] = thread
 
 
-def _next_without_call_id(step: Step | None, result: Returned) -> Call | None:
+def _next_without_call_id(step: ThreadStep | None, result: TracedResult) -> ThreadCall | None:
     """A result may have only a name. OpenLLMetry records a Responses call under its item's id, not the result's."""
     waiting = [each for each in step.calls if each.result is None] if step else []
     if not result.id:
@@ -232,7 +234,7 @@ def _fork(parent: Thread, kept: int) -> Thread:
     return thread
 
 
-def _system_prompts(request: Request) -> list[str]:
+def _system_prompts(request: TracedRequest) -> list[str]:
     """The one in force at each turn that is not itself part of it, and then at the end."""
     parts, current, prompts = {request.system: None}, request.system, []
     for turn in request.history:

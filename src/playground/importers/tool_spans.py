@@ -6,15 +6,15 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import langchain
-from playground.importers.found import Returned, Run
+from playground.importers.found import TracedResult, TracedRun
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
 
 REDACTED = "__REDACTED__"
 
 
-def run_of(name: Any, given: Any, output: Any, call_id: Any = None) -> Run:
-    run = Run(label(name), label(call_id))
+def run_of(name: Any, given: Any, output: Any, call_id: Any = None) -> TracedRun:
+    run = TracedRun(label(name), label(call_id))
     given = as_value(given)
     if isinstance(given, dict) and "input_str" in given:
         run.call_id = run.call_id or label(mapping(given.get("kwargs")).get("tool_call_id"))
@@ -33,7 +33,7 @@ def run_of(name: Any, given: Any, output: Any, call_id: Any = None) -> Run:
     return run
 
 
-def _result(output: Any) -> Returned:
+def _result(output: Any) -> TracedResult:
     value = as_value(output)
     if isinstance(value, dict) and value.keys() == {"output", "kwargs"}:
         output = value = value["output"]
@@ -41,6 +41,6 @@ def _result(output: Any) -> Returned:
         value | mapping(value.get("data")) | mapping(value.get("kwargs"))
     ):
         for turn in langchain.turns(message) if (message := langchain.fields(value)) else []:
-            if isinstance(turn, Returned):
+            if isinstance(turn, TracedResult):
                 return turn
     return returned("", "", output)

@@ -15,11 +15,10 @@ from playground.importers import records, runs
 from playground.importers.findings import Findings
 from playground.importers.found import MALFORMED, NoTrace, Progress
 from playground.importers.session_events import SessionEvents, session_id
-from playground.importers.threads import Conversation, Threads
+from playground.importers.threads import Threads, TracedConversation
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
-from playground.sessions.collector import collector_paused
 from playground.sessions.entries import FAILED, Call, Prompt, Step
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
@@ -32,7 +31,7 @@ _SESSION_LINE = re.compile(r'\s*\{[^\n]{0,60}"type": ?"session"')
 
 
 @dataclass
-class Imported:
+class ImportedSession:
     """One conversation, masked."""
 
     timeline: Timeline
@@ -115,12 +114,11 @@ class TraceFile:
         self._masking = [spec for spec in tools if spec.trace_mask or not spec.trace]
         self.path, self._settings, self._progress = path, settings, progress
         self._problems: list[str] = []
-        self._conversations: list[Conversation] = []
+        self._conversations: list[TracedConversation] = []
         self._own: list[Timeline] = []
         self._source = path.name
         known_keys.learn_settings(settings)
-        with collector_paused():
-            self._read()
+        self._read()
 
     def __len__(self) -> int:
         return len(self._conversations) + len(self._own)
@@ -186,7 +184,7 @@ class TraceFile:
                 events.append(event.model_copy(update={"origin": "import"}) if event.type == "proposed" else event)
         self._own.append(Timeline(events))
 
-    def __iter__(self) -> Iterator[Imported]:
+    def __iter__(self) -> Iterator[ImportedSession]:
         """One at a time, so that thousands need not be in memory."""
         yield from (self._masked(each.events) for each in self._own)
         undated, seen = self.path.stat().st_mtime, set()
@@ -204,11 +202,11 @@ class TraceFile:
                 seen.add(made.id)
                 yield imported
 
-    def _masked(self, events: list[ev.Event]) -> Imported:
+    def _masked(self, events: list[ev.Event]) -> ImportedSession:
         masker = Masker(self._settings.mask)
         masker.know_tools(self._masking)
         for event in events:
             masker.learn(event)
             if event.type == "tools":  # a recorded definition has no masks
                 masker.know_tools(self._masking)
-        return Imported(Timeline(map(masker.mask, events)))
+        return ImportedSession(Timeline(map(masker.mask, events)))

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from playground.ipc.definition import AgentSpec, Problem, ToolSpec
-from playground.ipc.outcome import Failure, Outcome
+from playground.ipc.outcome import FailureData, Outcome
 
 if TYPE_CHECKING:
     from typing import NotRequired
@@ -95,7 +95,7 @@ class Prepare(TypedDict):
     context: CallContext
 
 
-class Run(TypedDict):
+class RunCall(TypedDict):
     op: Literal["run"]
     id: str
     tool: str
@@ -111,7 +111,7 @@ class Stop(TypedDict):
     id: str
 
 
-class Answer(TypedDict):
+class AnswerQuestion(TypedDict):
     """To the call's open `Asked`. Its kind of question says what the value is."""
 
     op: Literal["answer"]
@@ -119,7 +119,7 @@ class Answer(TypedDict):
     value: Any
 
 
-WorkerRequest = Setup | Preload | Load | Connect | Prepare | Run | Stop | Answer
+WorkerRequest = Setup | Preload | Load | Connect | Prepare | RunCall | Stop | AnswerQuestion
 
 # From a worker to the host
 
@@ -196,7 +196,7 @@ class LibraryItem(TypedDict):
     schema: dict[str, Any]
 
 
-class Imported(TypedDict):
+class FilesImported(TypedDict):
     """A call imported more of the project."""
 
     event: Literal["imported"]
@@ -255,7 +255,7 @@ class FormAnswer(TypedDict):
 
 
 Pause = DebuggerPause | FormQuestion
-"""What a running call can ask of a person. Its clock stands still until the `Answer`."""
+"""What a running call can ask of a person. Its clock stands still until the `AnswerQuestion`."""
 
 
 class Asked(TypedDict):
@@ -274,7 +274,7 @@ class Accepted(TypedDict):
 
 
 class Unprepared(TypedDict):
-    """The answer to a `Run` that another worker prepared."""
+    """The answer to a `RunCall` that another worker prepared."""
 
     event: Literal["unprepared"]
     id: str
@@ -291,7 +291,7 @@ class Finished(TypedDict):
 
 LoadEvent = Installing | Importing | Preloaded | Loaded | Listed | SigningIn
 CallEvent = Started | Progressed | Asked | Accepted | Unprepared | Finished
-WorkerEvent = LoadEvent | CallEvent | Imported | KeysSeen
+WorkerEvent = LoadEvent | CallEvent | FilesImported | KeysSeen
 
 # Between the host and the model process
 
@@ -340,7 +340,7 @@ class Delta(TypedDict):
     delta: dict[str, Any]
 
 
-class Usage(TypedDict):
+class UsageData(TypedDict):
     input_tokens: int
     output_tokens: int
     cached_tokens: int
@@ -354,7 +354,7 @@ class Done(TypedDict):
     id: int
     response_id: str | None
     finish_reason: str | None
-    usage: Usage | None
+    usage: UsageData | None
     context_limit: int | None
 
 
@@ -373,7 +373,7 @@ class Counted(TypedDict):
 class Failed(TypedDict):
     event: Literal["failed"]
     id: int
-    error: Failure
+    error: FailureData
 
 
 ModelEvent = Begun | Delta | Done | Sight | Counted | Failed

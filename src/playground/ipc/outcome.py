@@ -15,7 +15,7 @@ MAX_ATTACHED_BYTES = 20_000_000
 """For all the attachments of one call."""
 
 
-class Attachment(TypedDict):
+class AttachmentData(TypedDict):
     """A picture or a file in a result. `name` is its hash and a suffix, and `data` its content in base64."""
 
     name: str
@@ -24,7 +24,7 @@ class Attachment(TypedDict):
     data: str
 
 
-class Frame(TypedDict):
+class FrameData(TypedDict):
     file: str
     line: int
     function: str
@@ -32,15 +32,15 @@ class Frame(TypedDict):
     code: NotRequired[str]
 
 
-class Failure(TypedDict):
+class FailureData(TypedDict):
     type: str
     message: str
     traceback: NotRequired[str]
-    frames: NotRequired[list[Frame]]
+    frames: NotRequired[list[FrameData]]
     fields: NotRequired[dict[str, str]]
 
 
-class Span(TypedDict):
+class SpanData(TypedDict):
     id: str
     parent: str | None
     name: str
@@ -52,7 +52,7 @@ class Span(TypedDict):
     error: str | None
 
 
-class DirectCall(TypedDict):
+class DirectCallData(TypedDict):
     """How plain Python reaches a tool's function: `from module import name`, with `root` on the path."""
 
     root: str
@@ -81,7 +81,7 @@ class Outcome:
 
     status: Status = "ok"
     result: Any = None
-    error: Failure | None = None
+    error: FailureData | None = None
     stdout: str = ""
     stderr: str = ""
     logs: str = ""
@@ -90,15 +90,15 @@ class Outcome:
     paused_ms: float = 0
     cached: bool = False
     stand_in: StandInKind | None = None
-    spans: list[Span] = field(default_factory=list)
+    spans: list[SpanData] = field(default_factory=list)
     spans_dropped: int = 0
     result_text: str = ""
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[AttachmentData] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     handoff: str = ""
     final: bool = False
     worker: str = ""
-    direct: DirectCall | None = None
+    direct: DirectCallData | None = None
     exchanged: list[Exchanged] = field(default_factory=list)
     told: str | None = None
     secrets: list[str] = field(default_factory=list)

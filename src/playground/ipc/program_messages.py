@@ -204,4 +204,4 @@ class Halt(TypedDict):
     message: str
 
 
-ProgramRequest = Watch | GoOn | RunIt | GiveInstead | Halt | messages.Answer
+ProgramRequest = Watch | GoOn | RunIt | GiveInstead | Halt | messages.AnswerQuestion

@@ -9,15 +9,15 @@ from __future__ import annotations
 from typing import Any, Literal, TypedDict
 
 from playground.ipc import messages
-from playground.ipc.outcome import Attachment
+from playground.ipc.outcome import AttachmentData
 
 
-class Reply(TypedDict):
+class ClientReply(TypedDict):
     """What the client is told. `blocks` are MCP content that the tool made itself, sent in place of `text`."""
 
     text: str
     is_error: bool
-    attachments: list[Attachment]
+    attachments: list[AttachmentData]
     blocks: list[Any]
 
 
@@ -41,7 +41,7 @@ class Called(TypedDict):
     arguments: dict[str, Any]
 
 
-class Withdrawn(TypedDict):
+class ClientWithdrew(TypedDict):
     """`sent` is what the client was told, if it still listened."""
 
     event: Literal["withdrawn"]
@@ -50,7 +50,7 @@ class Withdrawn(TypedDict):
     sent: str
 
 
-class Heard(TypedDict):
+class ServedCallNews(TypedDict):
     """`news` is a `News`, with any bytes as Latin-1."""
 
     event: Literal["heard"]
@@ -58,8 +58,8 @@ class Heard(TypedDict):
     news: dict[str, Any]
 
 
-class Returned(TypedDict):
-    """Ends a `Validate` or a `Run`. `value` is a `Validated` if it is `valid`, and else an `Outcome` or nothing."""
+class ServedCallEnded(TypedDict):
+    """Answers `Validate` or `RunServedCall`. `value` is a `Validated` if `valid`, else an `Outcome` or nothing."""
 
     event: Literal["returned"]
     handle: int
@@ -67,7 +67,7 @@ class Returned(TypedDict):
     value: dict[str, Any]
 
 
-ServeEvent = Offered | Called | Withdrawn | Heard | Returned
+ServeEvent = Offered | Called | ClientWithdrew | ServedCallNews | ServedCallEnded
 
 # From the app to serve. But for the last, these are the methods of a `CallHandle`.
 
@@ -80,7 +80,7 @@ class Validate(TypedDict):
     context: messages.CallContext
 
 
-class Run(TypedDict):
+class RunServedCall(TypedDict):
     op: Literal["run"]
     handle: int
     call: dict[str, Any]
@@ -88,7 +88,7 @@ class Run(TypedDict):
     skip_cache: bool
 
 
-class Answer(TypedDict):
+class AnswerServedCall(TypedDict):
     op: Literal["answer"]
     handle: int
     value: Any
@@ -102,7 +102,7 @@ class Signal(TypedDict):
 class Settled(TypedDict):
     op: Literal["settled"]
     id: str
-    reply: Reply
+    reply: ClientReply
 
 
-AppRequest = Validate | Run | Answer | Signal | Settled
+AppRequest = Validate | RunServedCall | AnswerServedCall | Signal | Settled

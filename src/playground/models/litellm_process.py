@@ -31,7 +31,7 @@ def _import_litellm() -> Any:
     return litellm
 
 
-class Server:
+class ModelServer:
     def __init__(self, channel: Channel[ModelRequest, ModelEvent]) -> None:
         self._channel = channel
         self._variables = set(os.environ)
@@ -183,7 +183,7 @@ class Server:
 
         stream.chunk_creator = looked_at
 
-    def _usage(self, given: dict[str, Any], usage: Any, stream: Any) -> messages.Usage:
+    def _usage(self, given: dict[str, Any], usage: Any, stream: Any) -> messages.UsageData:
         model = given["model"]
         reported = any(getattr(getattr(chunk, "usage", None), "total_tokens", 0) for chunk in stream.chunks)
         if not reported and given.get("tools"):  # LiteLLM's estimate is of the messages alone
@@ -220,7 +220,7 @@ def main() -> None:
     channel = Channel[ModelRequest, ModelEvent](connection)
     posix.die_with_host(lifeline)
     os.nice(5)  # the screen comes first while LiteLLM loads
-    asyncio.run(Server(channel).run())
+    asyncio.run(ModelServer(channel).run())
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
-from playground.authoring.credentials import credentials
 from playground.files.text_files import write_whole
+from playground.masking.credentials import credentials
 
 _FIELDS = ("model", "api_base")
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from playground.attach.launch import Launch
-from playground.attach.program import Program
-from playground.attach.program_test import SUFFIX, SavedRun, tape_of, verdict
-from playground.attach.program_tools import ProgramTools
-from playground.attach.tape import Tape
 from playground.engine.runner import CallRunner
 from playground.errors import UsageError
 from playground.files.yaml_document import Document
+from playground.program.launch import Launch
+from playground.program.program import Program
+from playground.program.program_test import SUFFIX, SavedRun, tape_of, verdict
+from playground.program.program_tools import ProgramTools
+from playground.program.tape import Tape
 from playground.sessions import store
 from playground.sessions.entries import Note
 from playground.sessions.session import Session

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from playground.authoring.secrets import MASK
 from playground.files.yaml_document import Steps, dotted
+from playground.masking.secrets import MASK
 from playground.replay.recorded import Expectation
 from playground.text import strict_json
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from playground.authoring.schemas import Schema, subschemas
-from playground.authoring.secrets import MASK
 from playground.engine.arguments import json_types, typed_value
+from playground.masking.secrets import MASK
 
 
 def variable(name: str) -> str:

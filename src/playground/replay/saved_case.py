@@ -12,9 +12,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from playground.authoring.secret_likeness import Hidden
 from playground.errors import UsageError
 from playground.files.yaml_document import Document, Shape, readable
+from playground.masking.secret_likeness import Hidden
 from playground.replay import server_keys
 from playground.replay.recorded import Expectation, Recorded, outcome_of
 from playground.replay.replayer import Replayed
@@ -37,7 +37,7 @@ class Given(Shape):
     state: dict[str, Any] = {}
 
 
-class Expected(Shape):
+class SavedCall(Shape):
     tool: str
     arguments: dict[str, Any] = {}
     given: Given | None = None
@@ -63,7 +63,7 @@ class Expected(Shape):
         return {"status": "ok", "result": self.result}
 
 
-class Contents(Shape):
+class CaseFile(Shape):
     project: str | None = None
     tools: list[str] | None = None
     agent: str | None = None
@@ -73,7 +73,7 @@ class Contents(Shape):
     mcp: list[str] | None = None
     mcp_variables: list[str] = []
     ignore: list[str] = []
-    calls: Annotated[list[Expected], Field(min_length=1)]
+    calls: Annotated[list[SavedCall], Field(min_length=1)]
 
 
 class SavedCase:
@@ -81,7 +81,7 @@ class SavedCase:
         self.path = path
         self._place = path.resolve()
         self._document = document = Document.read(path)
-        self.contents = document.parse(Contents, Expected, Raised, Given)
+        self.contents = document.parse(CaseFile, SavedCall, Raised, Given)
         self.calls = [
             Recorded(
                 str(number), each.tool, each.arguments, each.outcome(), given=self._given(each), imported=each.imported
@@ -91,7 +91,7 @@ class SavedCase:
         if self.contents.project and not (self._place.parent / self.contents.project).is_dir():
             raise document.fault(["project"], "is not a folder. It is relative to this file.")
 
-    def _given(self, call: Expected) -> tuple[str | None, dict[str, Any]] | None:
+    def _given(self, call: SavedCall) -> tuple[str | None, dict[str, Any]] | None:
         given = call.given or self.contents.given
         return (given.user, given.state) if given else None
 

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 
-from playground.authoring.credentials import provider_keys, without_credentials
+from playground.masking.credentials import provider_keys, without_credentials
 from playground.replay.masked_arguments import variable
 from playground.toolbox.launch import server_words
 

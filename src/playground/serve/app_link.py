@@ -47,7 +47,9 @@ class AppLink:
     def hand_over(self, call: ClientCall) -> None:
         send = self._connection.send
         self._calls[call.id] = call
-        call.on_withdrawal = lambda why, sent: send(sm.Withdrawn(event="withdrawn", id=call.id, why=why, sent=sent))
+        call.on_withdrawal = lambda why, sent: send(
+            sm.ClientWithdrew(event="withdrawn", id=call.id, why=why, sent=sent)
+        )
         send(sm.Called(event="called", id=call.id, client=call.client, tool=call.tool, arguments=call.arguments))
 
     def _receive(self, request: sm.AppRequest) -> None:
@@ -69,12 +71,12 @@ class AppLink:
         else:
             handle.stop()
 
-    async def _perform(self, handle: ServedHandle, request: sm.Validate | sm.Run) -> None:
+    async def _perform(self, handle: ServedHandle, request: sm.Validate | sm.RunServedCall) -> None:
         number, send = request["handle"], self._connection.send
 
         def watch(news: News) -> None:
             fields = dict(news) | ({"data": news["data"].decode("latin-1")} if news["event"] == "printed" else {})
-            send(sm.Heard(event="heard", handle=number, news=fields))
+            send(sm.ServedCallNews(event="heard", handle=number, news=fields))
 
         how: Literal["valid", "refused", "ran", "code_changed"]
         try:
@@ -93,7 +95,7 @@ class AppLink:
         except Exception as error:  # the call must get its answer even so
             how = "refused" if request["op"] == "validate" else "ran"
             value = vars(Outcome.failed("unknown", "PlaygroundFault", repr(error)))
-        send(sm.Returned(event="returned", handle=number, how=how, value=value))
+        send(sm.ServedCallEnded(event="returned", handle=number, how=how, value=value))
 
     def _lost(self) -> None:
         self._connection.close()

@@ -9,7 +9,7 @@ from typing import Any
 
 from playground.ipc import messages
 from playground.ipc.outcome import Outcome
-from playground.ipc.serve_messages import Reply
+from playground.ipc.serve_messages import ClientReply
 from playground.sessions.session import new_id
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.source import CodeChanged, News, Refused, Validated, Watch
@@ -25,14 +25,14 @@ class ClientCall:
     arguments: dict[str, Any]
     id: str = field(default_factory=lambda: new_id("call"))
     updates: asyncio.Queue[messages.Progressed | None] = field(default_factory=asyncio.Queue)
-    reply: Reply | None = None
+    reply: ClientReply | None = None
     withdrawn: bool = False
     on_withdrawal: Callable[[str, str], object] = lambda why, sent: None
     running: ServedHandle | None = None
     approved: Validated | None = None
     outcome: Outcome | None = None
 
-    def settle(self, reply: Reply) -> None:
+    def settle(self, reply: ClientReply) -> None:
         self.reply = reply
         self.updates.put_nowait(None)
 

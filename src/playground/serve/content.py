@@ -8,8 +8,8 @@ from mcp import types
 from pydantic import TypeAdapter
 
 from playground.authoring.media_types import placeholder
-from playground.ipc.outcome import Attachment
-from playground.ipc.serve_messages import Reply
+from playground.ipc.outcome import AttachmentData
+from playground.ipc.serve_messages import ClientReply
 from playground.text import encodable
 
 _BLOCKS = TypeAdapter(list[types.ContentBlock])
@@ -24,13 +24,13 @@ def sendable(data: Any) -> Any:
     return encodable(data) if isinstance(data, str) else data
 
 
-def content_of(reply: Reply) -> list[types.ContentBlock]:
+def content_of(reply: ClientReply) -> list[types.ContentBlock]:
     if blocks := _own_blocks(reply):
         return blocks
     return [types.TextContent(text=encodable(reply["text"])), *map(_block, reply["attachments"])]
 
 
-def _block(attachment: Attachment) -> types.ContentBlock:
+def _block(attachment: AttachmentData) -> types.ContentBlock:
     kind, data = attachment["media_type"], attachment["data"]
     if kind.startswith("image/"):
         return types.ImageContent(data=data, mime_type=kind)
@@ -40,7 +40,7 @@ def _block(attachment: Attachment) -> types.ContentBlock:
     return types.EmbeddedResource(resource=file)
 
 
-def _own_blocks(reply: Reply) -> list[types.ContentBlock]:
+def _own_blocks(reply: ClientReply) -> list[types.ContentBlock]:
     """An MCP server's content as it came, with each placeholder's data put back. Empty if the result is not that."""
     if not reply["blocks"]:
         return []

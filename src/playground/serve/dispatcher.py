@@ -13,7 +13,7 @@ from playground.engine.engine import Engine
 from playground.engine.form_answers import DECLINED
 from playground.errors import UsageError
 from playground.ipc.outcome import Outcome
-from playground.ipc.serve_messages import Reply
+from playground.ipc.serve_messages import ClientReply
 from playground.serve import recording, sockets
 from playground.serve.app_link import AppLink
 from playground.serve.client_call import ClientCall, ServedTools
@@ -38,7 +38,7 @@ class Dispatcher:
         engine.runner.on_pause.append(self._decline_questions)
         engine.toolbox.listeners.append(self._tools_changed)
 
-    async def call(self, call: ClientCall, progress: Progress) -> Reply:
+    async def call(self, call: ClientCall, progress: Progress) -> ClientReply:
         """Cancelling this withdraws the call."""
         self._tools.calls[call.id] = call
         if link := self._app():
@@ -53,7 +53,7 @@ class Dispatcher:
         finally:
             call.withdraw(f"{call.client} cancelled it.")
 
-    async def _wait(self, call: ClientCall, progress: Progress, in_app: bool) -> Reply:
+    async def _wait(self, call: ClientCall, progress: Progress, in_app: bool) -> ClientReply:
         limit = self._runner.settings.approval_timeout
         deadline, silence = time.monotonic() + limit, _FIRST_SIGN
         while True:

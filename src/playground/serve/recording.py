@@ -7,8 +7,8 @@ from typing import Any
 from playground.engine.arguments import check_limits
 from playground.engine.call_run import CallRun
 from playground.engine.runner import CallRunner
-from playground.ipc.outcome import Attachment
-from playground.ipc.serve_messages import Reply
+from playground.ipc.outcome import AttachmentData
+from playground.ipc.serve_messages import ClientReply
 from playground.sessions import attachments
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
@@ -45,16 +45,16 @@ async def complete(run: CallRun) -> None:
         await run.complete()
 
 
-def failure(text: str) -> Reply:
-    return Reply(text=text, is_error=True, attachments=[], blocks=[])
+def failure(text: str) -> ClientReply:
+    return ClientReply(text=text, is_error=True, attachments=[], blocks=[])
 
 
-def reply_to(call: Call) -> Reply:
+def reply_to(call: Call) -> ClientReply:
     attached = [
-        Attachment(name=each.name, media_type=each.media_type, bytes=each.bytes, data=attachments.encoded(each))
+        AttachmentData(name=each.name, media_type=each.media_type, bytes=each.bytes, data=attachments.encoded(each))
         for each in call.attachments
     ]
     # An edit's notice, a cut or a framework's own wording is only in the text.
     is_whole = call.status == "ok" and isinstance(call.result, list) and call.sent == as_text(call.result)
     blocks = call.result if is_whole and call.spec and "mcp" in call.spec.kind.lower() else []
-    return Reply(text=call.sent, is_error=call.status != "ok", attachments=attached, blocks=blocks)
+    return ClientReply(text=call.sent, is_error=call.status != "ok", attachments=attached, blocks=blocks)

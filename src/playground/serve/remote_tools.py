@@ -34,12 +34,12 @@ class RemoteTools:
         self.catalog = Catalog()
         self.listeners: list[Callable[[Change], None]] = []
         self.connection = connection
-        self.waiting: dict[int, tuple[asyncio.Future[sm.Returned | None], Watch]] = {}
+        self.waiting: dict[int, tuple[asyncio.Future[sm.ServedCallEnded | None], Watch]] = {}
 
     def handle(self) -> RemoteHandle:
         return RemoteHandle(self)
 
-    def receive(self, event: sm.Offered | sm.Heard | sm.Returned) -> None:
+    def receive(self, event: sm.Offered | sm.ServedCallNews | sm.ServedCallEnded) -> None:
         if event["event"] == "offered":
             before, self.catalog = self.catalog, Catalog({each["name"]: ToolSpec(**each) for each in event["tools"]})
             self.located = ev.Located.model_validate(event["located"])
@@ -55,7 +55,7 @@ class RemoteTools:
         else:
             self._end(event["handle"], event)
 
-    def _end(self, handle: int, returned: sm.Returned | None) -> None:
+    def _end(self, handle: int, returned: sm.ServedCallEnded | None) -> None:
         if not (future := self.waiting.pop(handle)[0]).done():
             future.set_result(returned)
 
@@ -70,10 +70,12 @@ class RemoteHandle:
         self._tools, self._number = tools, next(_numbers)
         self._send = tools.connection.send
 
-    async def _ask(self, request: sm.Validate | sm.Run, watch: Watch = lambda news: None) -> sm.Returned | None:
+    async def _ask(
+        self, request: sm.Validate | sm.RunServedCall, watch: Watch = lambda news: None
+    ) -> sm.ServedCallEnded | None:
         if not self._tools.connection.is_open:
             return None
-        returned: asyncio.Future[sm.Returned | None] = asyncio.get_running_loop().create_future()
+        returned: asyncio.Future[sm.ServedCallEnded | None] = asyncio.get_running_loop().create_future()
         self._tools.waiting[self._number] = returned, watch
         self._send(request)
         return await returned
@@ -90,7 +92,7 @@ class RemoteHandle:
         return validated_from(value)
 
     async def run(self, call: Validated, watch: Watch, debug: messages.Debug | None, skip_cache: bool) -> Outcome:
-        request = sm.Run(op="run", handle=self._number, call=vars(call), debug=debug, skip_cache=skip_cache)
+        request = sm.RunServedCall(op="run", handle=self._number, call=vars(call), debug=debug, skip_cache=skip_cache)
         if (returned := await self._ask(request, watch)) is None:
             return Outcome.failed("unknown", "ServeEnded", f"{_GONE}, so the call's outcome is unknown.")
         if returned["how"] == "code_changed":

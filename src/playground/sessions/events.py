@@ -1,9 +1,12 @@
-"""Everything that can happen in a session. These models are the file format: add fields, never change one."""
+"""Everything that can happen in a session. These models are the file format: add fields, never change one.
+
+Every field that can hold text is masked before it is stored, unless its type says otherwise: `Safe`, `Label` or `Echo`.
+"""
 
 from __future__ import annotations
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,6 +14,14 @@ from playground.ipc import outcome
 from playground.ipc.definition import ToolSpec
 
 FORMAT = 1
+
+_T = TypeVar("_T")
+Safe = Annotated[_T, "safe"]
+"""Never masked: an id, a name or a hash, which a short secret must not damage."""
+Label = Annotated[_T, "label"]
+"""Only a value that is secret everywhere is removed. Field names are not looked for in it."""
+Echo = Annotated[_T, "echo"]
+"""Masked, but no secret is learned from it: it is source code, or repeats other fields and may be cut short."""
 
 Status = outcome.Status
 StandInKind = outcome.StandInKind
@@ -27,33 +38,35 @@ class Stamped(Record):
 
 
 class Placed(Stamped):
-    conversation: str | None = Field(default=None, description="The branch that it goes on, if not the current one.")
+    conversation: Safe[str | None] = Field(
+        default=None, description="The branch that it goes on, if not the current one."
+    )
 
 
 class ModelConfig(Record):
     """Everything in a request other than the conversation."""
 
-    model: str | None = None
+    model: Label[str | None] = None
     api_base: str | None = None
     system: str = ""
     temperature: float | None = None
     max_tokens: int | None = None
-    reasoning_effort: str | None = None
-    tool_choice: str = Field(default="auto", description="auto, none, required, or the name of a tool.")
-    withheld: tuple[str, ...] = Field(default=(), description="Tools that are not offered to the model.")
+    reasoning_effort: Safe[str | None] = None
+    tool_choice: Safe[str] = Field(default="auto", description="auto, none, required, or the name of a tool.")
+    withheld: Safe[tuple[str, ...]] = Field(default=(), description="Tools that are not offered to the model.")
     prompt_context: bool = True
     options: dict[str, Any] = Field(default={}, description="An agent's other settings, by LiteLLM's names.")
-    from_agent: tuple[str, ...] = Field(default=(), description="The fields that follow the opened agent.")
+    from_agent: Safe[tuple[str, ...]] = Field(default=(), description="The fields that follow the opened agent.")
 
 
 class ToolCall(Record):
     """A call as the model wrote it."""
 
-    id: str
-    name: str
+    id: Safe[str]
+    name: Safe[str]
     arguments: str
     id_invented: bool = False
-    extra: dict[str, Any] = Field(default={}, description="Provider fields that must go back unchanged.")
+    extra: Label[dict[str, Any]] = Field(default={}, description="Provider fields that must go back unchanged.")
 
 
 class Usage(Record):
@@ -66,17 +79,17 @@ class Usage(Record):
 
 
 class Frame(Record):
-    file: str
+    file: Label[str]
     line: int
-    function: str
+    function: Safe[str]
     code: str = ""
     user: bool = False
 
 
 class Failure(Record):
-    type: str
+    type: Safe[str]
     message: str
-    traceback: str = ""
+    traceback: Echo[str] = ""
     frames: list[Frame] = []
     fields: dict[str, str] = {}
 
@@ -89,10 +102,10 @@ class Failure(Record):
 class Span(Record):
     """A step inside a call. `kind` is tool, span or otel."""
 
-    id: str
-    parent: str | None = None
+    id: Safe[str]
+    parent: Safe[str | None] = None
     name: str
-    kind: str
+    kind: Safe[str]
     start: float
     end: float
     input: Any = None
@@ -103,30 +116,34 @@ class Span(Record):
 class Attachment(Record):
     """A picture or a file that a call returned. The result holds a placeholder with its name."""
 
-    name: str = Field(pattern=r"^[0-9a-f]{24}\.[a-z0-9]{1,8}$", description="The start of its SHA-256, and a suffix.")
-    media_type: str = Field(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+$")
+    name: Safe[str] = Field(
+        pattern=r"^[0-9a-f]{24}\.[a-z0-9]{1,8}$", description="The start of its SHA-256, and a suffix."
+    )
+    media_type: Safe[str] = Field(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+$")
     bytes: int
-    file: str = Field(default="", description="Where it is kept, beside the session.")
-    data: str = Field(default="", description="Its content in base64. Only the JSON export has it.")
+    file: Safe[str] = Field(default="", description="Where it is kept, beside the session.")
+    data: Safe[str] = Field(default="", description="Its content in base64. Only the JSON export has it.")
 
 
 class RecordedRequest(Record):
     """A request that a program made, as its difference from that of the step `base`. It has no headers."""
 
-    url: str
-    base: str | None = None
-    member: str | None = Field(default=None, description="The name of the list that holds the conversation.")
+    url: Label[str]
+    base: Safe[str | None] = None
+    member: Safe[str | None] = Field(default=None, description="The name of the list that holds the conversation.")
     kept: list[tuple[int, int, int]] = Field(default=[], description="Items of the base: where to, from, how many.")
     added: list[Any] = Field(default=[], description="The other items, in order.")
     options: dict[str, Any] | None = Field(default=None, description="All else but `tools`; null if as in the base.")
-    offered: list[Any] | None = Field(default=None, description="Holds the value of `tools`; null if as in the base.")
+    offered: Label[list[Any] | None] = Field(
+        default=None, description="Holds the value of `tools`; null if as in the base."
+    )
 
 
 class RecordedReply(Record):
     """The provider's own reply. A stream is kept as the one reply that it adds up to."""
 
     status: int
-    content_type: str
+    content_type: Safe[str]
     body: Any = None
     replayed: bool = Field(default=False, description="It came from an earlier recording, and no model was asked.")
 
@@ -134,7 +151,7 @@ class RecordedReply(Record):
 class SessionStarted(Stamped):
     type: Literal["session"] = "session"
     format: int = FORMAT
-    id: str
+    id: Safe[str]
 
 
 class Titled(Stamped):
@@ -147,7 +164,7 @@ class ToolsChanged(Stamped):
 
     type: Literal["tools"] = "tools"
     tools: list[ToolSpec] = []
-    removed: list[str] = []
+    removed: Safe[list[str]] = []
 
 
 class Configured(Placed):
@@ -178,10 +195,10 @@ class Located(Stamped):
 class DirectCall(Record):
     """How plain Python reaches the tool's function."""
 
-    root: str
-    module: str
-    name: str
-    within: str
+    root: Safe[str]
+    module: Safe[str]
+    name: Safe[str]
+    within: Safe[str]
     is_async: bool
 
 
@@ -189,17 +206,17 @@ class Noted(Placed):
     """Something shown in the notebook that the model never sees, such as a reload."""
 
     type: Literal["noted"] = "noted"
-    id: str
+    id: Safe[str]
     text: str
-    detail: str = ""
+    detail: Echo[str] = ""
     severity: Literal["information", "warning", "error"] = "information"
     kind: NoteKind = Field(default="note", description="Or a program's command, or a line of its input or output.")
-    source: str = Field(default="", description="The `file:line` of the load problem that it reports.")
+    source: Safe[str] = Field(default="", description="The `file:line` of the load problem that it reports.")
 
 
 class Prompted(Placed):
     type: Literal["prompted"] = "prompted"
-    id: str
+    id: Safe[str]
     text: str
 
 
@@ -207,7 +224,7 @@ class Requested(Placed):
     """A model request began. Unless it is `recorded`, what it held is rebuilt from the events before it."""
 
     type: Literal["requested"] = "requested"
-    id: str
+    id: Safe[str]
     recorded: RecordedRequest | None = None
     requires_call: bool = Field(default=False, description="A call was required, whatever the tool choice.")
 
@@ -216,13 +233,13 @@ class Replied(Stamped):
     """A model request ended. With `error` it failed, and what had arrived is shown but never sent back."""
 
     type: Literal["replied"] = "replied"
-    id: str
+    id: Safe[str]
     text: str = ""
     reasoning: str = ""
     tool_calls: list[ToolCall] = []
-    extra: dict[str, Any] = Field(default={}, description="Provider fields that must go back unchanged.")
-    finish_reason: str | None = Field(default=None, description="The provider's, or `stopped` by the user.")
-    response_id: str | None = None
+    extra: Label[dict[str, Any]] = Field(default={}, description="Provider fields that must go back unchanged.")
+    finish_reason: Safe[str | None] = Field(default=None, description="The provider's, or `stopped` by the user.")
+    response_id: Safe[str | None] = None
     usage: Usage | None = None
     startup_ms: float = Field(default=0, description="Waiting for LiteLLM or the local model to start.")
     first_token_ms: float | None = None
@@ -245,31 +262,33 @@ class CallProposed(Placed):
     """`arguments` is null if the model's text was not a usable JSON object."""
 
     type: Literal["proposed"] = "proposed"
-    id: str
-    tool: str
+    id: Safe[str]
+    tool: Safe[str]
     arguments: dict[str, Any] | None
-    step: str | None = Field(default=None, description="The request whose reply made the call, if the session has it.")
+    step: Safe[str | None] = Field(
+        default=None, description="The request whose reply made the call, if the session has it."
+    )
     origin: Origin | None = Field(default=None, description="Where the call came from. Older files do not say.")
-    rerun_of: str | None = None
+    rerun_of: Safe[str | None] = None
     ungated: bool = Field(default=False, description="A program sent its result, and it never came up for approval.")
     accepted: bool = Field(default=False, description="A replay of `rerun_of`, whose outcome later replays expect.")
     from_text: bool = Field(default=False, description="The reply only wrote it as text, and the user made it a call.")
-    client: str = Field(default="", description="The MCP client that made it, by the name that it gave.")
+    client: Label[str] = Field(default="", description="The MCP client that made it, by the name that it gave.")
 
 
 class CallValidated(Stamped):
     type: Literal["validated"] = "validated"
-    id: str
+    id: Safe[str]
     values: dict[str, Any]
-    code: str
+    code: Safe[str]
     duration_ms: float
 
 
 class CallDecided(Stamped):
     type: Literal["decided"] = "decided"
-    id: str
+    id: Safe[str]
     verdict: Literal["run", "deny", "answer"]
-    by: str = Field(description="`you`, or the rule, flag or setting that decided.")
+    by: Label[str] = Field(description="`you`, or the rule, flag or setting that decided.")
     reason: str = ""
     waited_ms: float = 0
     edited: dict[str, Any] | None = Field(default=None, description="The arguments, if the user changed them.")
@@ -279,12 +298,12 @@ class CallStarted(Stamped):
     """Written before the tool runs. Without a `finished` after it, the outcome is unknown."""
 
     type: Literal["started"] = "started"
-    id: str
+    id: Safe[str]
 
 
 class CallFinished(Stamped):
     type: Literal["finished"] = "finished"
-    id: str
+    id: Safe[str]
     status: Status
     result: Any = None
     error: Failure | None = None
@@ -302,37 +321,39 @@ class CallFinished(Stamped):
     result_text: str = Field(default="", description="What an MCP server said beside a structured result.")
     attachments: list[Attachment] = []
     notes: list[str] = Field(default=[], description="What could not be kept of the arguments or the result.")
-    handoff: str = Field(default="", description="The agent that takes over.")
+    handoff: Safe[str] = Field(default="", description="The agent that takes over.")
     final: bool = Field(default=False, description="The opened agent's run ends with this result.")
-    worker: str = Field(default="", description="Calls with the same value shared the tools' state.")
+    worker: Safe[str] = Field(default="", description="Calls with the same value shared the tools' state.")
     direct: DirectCall | None = None
     exchanged: list[dict[str, Any]] = Field(default=[], description="JSON-RPC: each a `direction` and a `message`.")
-    sent: str = Field(default="", description="The exact text that answers the model. Empty for a call by hand.")
+    sent: Echo[str] = Field(default="", description="The exact text that answers the model. Empty for a call by hand.")
 
 
 class CallSent(Stamped):
     """What a program told its model of a call, which is known only from its next request."""
 
     type: Literal["sent"] = "sent"
-    id: str
-    sent: str
+    id: Safe[str]
+    sent: Echo[str]
 
 
 class Branched(Stamped):
     """A new branch, which becomes the current one, holding `parent`'s entries up to `before`."""
 
     type: Literal["branched"] = "branched"
-    id: str
-    parent: str
-    before: str | None = Field(description="The first entry left out; null for none.")
+    id: Safe[str]
+    parent: Safe[str]
+    before: Safe[str | None] = Field(description="The first entry left out; null for none.")
     reason: str
     apart: bool = Field(default=False, description="Another conversation: it begins empty, and is not switched to.")
-    answers: dict[str, str] = Field(default={}, description="Model calls, each with the rerun that now answers it.")
+    answers: Safe[dict[str, str]] = Field(
+        default={}, description="Model calls, each with the rerun that now answers it."
+    )
 
 
 class Switched(Stamped):
     type: Literal["switched"] = "switched"
-    id: str
+    id: Safe[str]
 
 
 Event = Annotated[

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from playground.authoring.secrets import MASK
 from playground.ipc.definition import AGENT_OPTIONS, ToolSpec
+from playground.masking.secrets import MASK
 from playground.sessions import events as ev
 from playground.sessions import reasoning
 from playground.sessions.entries import NEVER_RAN, Entry, Prompt, Step

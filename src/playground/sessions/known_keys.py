@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
-from playground.authoring.credentials import command_keys, provider_keys
-from playground.authoring.secrets import Secrets
 from playground.errors import UsageError
 from playground.files.text_files import read_text
+from playground.masking.credentials import command_keys, provider_keys
+from playground.masking.secrets import Secrets
 from playground.settings import ENV_FILE, Settings, read_environment
 
 known = Secrets()

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
 import json
 import shlex
 from collections.abc import Container, Iterable, Iterator
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from playground.authoring.credentials import command_keys, without_credentials
-from playground.authoring.credentials import provider_keys as provider_keys
 from playground.authoring.schemas import subschemas
-from playground.authoring.secret_likeness import Hidden, is_secret_name
-from playground.authoring.secrets import EVERY_FIELD, MASK, Secrets, field_key, hidden_in, is_named
 from playground.errors import suggestion
 from playground.ipc.definition import ToolSpec
+from playground.masking.credentials import command_keys, without_credentials
+from playground.masking.secret_likeness import Hidden, is_secret_name
+from playground.masking.secrets import EVERY_FIELD, MASK, Secrets, field_key, hidden_in, is_named
 from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.entries import Call
@@ -23,13 +23,9 @@ from playground.text import strict_json
 
 NOT_TRACED = "[not recorded: trace=False]"
 
-# The fields that hold content. Ids, names and statuses are structure, which a short secret must not damage.
-_TEXT = {"text", "reasoning", "detail", "title", "reason", "stdout", "stderr", "logs", "sent", "system"}
-_TEXT |= {"result_text", "notes", "refusal", "message", "traceback"}
-_DATA = {"arguments", "values", "edited", "result", "input", "output", "added", "options", "body"}
-_LABELS = {"by", "client", "extra", "model", "file", "url", "offered"}
-"""No field is named in these, and only a value that is secret everywhere is taken out."""
 _CALL_EVENTS = {"proposed", "validated", "decided", "finished", "sent"}
+_NOT_LEARNED_FROM = {"tools", "tool_calls", "frames", "fields", "exchanged", "location", "state", "user"}
+"""Definitions and source code, in which a name has no value beside it, and what has its own treatment."""
 _SCHEMA_STRUCTURE = {"type", "required", "$ref", "format"}
 
 
@@ -167,27 +163,27 @@ class Masker:
 
     def _scrubbed(self, record: Any, secrets: Secrets, fields: set[str]) -> Any:
         changes = {}
-        for name, value in vars(record).items():
-            if not value:
+        for name, treatment in _treatments(record.__class__).items():
+            if not (value := getattr(record, name)) or name == "tool_calls":  # each of those has its own tool's masks
                 continue
-            if name in _DATA or _is_text(record, name):
-                masked = secrets.scrub(value, fields)
+            if treatment == "label":
+                masked = self.secrets.scrub(value)
             elif name == "exchanged":
                 masked = [each | {"message": secrets.scrub(each.get("message"), fields)} for each in value]
-            elif name in _LABELS:
-                masked = self.secrets.scrub(value)
-            elif name == "fields":
+            elif name == "fields":  # its keys are the parameters' names, and its values say what is wrong with each
                 masked = secrets.scrub(value)
             elif name == "api_base":
                 masked = secrets.scrub_text(without_credentials([value])[0])
-            elif isinstance(value, ev.Record):
-                masked = self._scrubbed(value, secrets, fields)
-            elif name in ("spans", "frames"):
-                masked = [self._scrubbed(each, secrets, fields) for each in value]
             elif name == "tools":
                 masked = [self._mask_spec(spec) for spec in value]
+            elif isinstance(value, ev.Record):
+                masked = self._scrubbed(value, secrets, fields)
+            elif _is_records(value):
+                masked = [self._scrubbed(each, secrets, fields) for each in value]
+            elif isinstance(value, tuple):
+                masked = tuple(secrets.scrub(list(value), fields))
             else:
-                continue
+                masked = secrets.scrub(value, fields)
             if masked != value:
                 changes[name] = masked
         return record.model_copy(update=changes) if changes else record
@@ -249,23 +245,37 @@ def _without_secrets(state: Any) -> Any:
     return list(map(_without_secrets, state)) if isinstance(state, list) else state
 
 
-def _is_text(record: Any, name: str) -> bool:
-    if isinstance(record, ev.Span):
-        return name in ("name", "error")
-    return name in _TEXT or (name == "code" and isinstance(record, ev.Frame))
+@functools.cache
+def _treatments(kind: type[ev.Record]) -> dict[str, str]:
+    """The fields to mask, each as a `label`, an `echo` or `content`. Numbers and fixed words need no masking."""
+    found = {}
+    for name, field in kind.model_fields.items():
+        if "safe" not in field.metadata and _can_hold_text(field.annotation):
+            found[name] = next((each for each in ("label", "echo") if each in field.metadata), "content")
+    return found
+
+
+def _can_hold_text(annotation: Any) -> bool:
+    if get_origin(annotation) is Literal or annotation in (bool, int, float, type(None), ...):
+        return False
+    return any(map(_can_hold_text, get_args(annotation))) if get_args(annotation) else True
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], ev.Record)
 
 
 def _content(record: Any) -> Iterator[Any]:
     """The data and the text of an event, in which a masked field may stand."""
-    for name, value in vars(record).items():
-        # `sent` repeats the rest, perhaps cut. A traceback is mostly source code, in which names are not values.
-        if name in _DATA or (name not in ("sent", "traceback", "detail") and _is_text(record, name)):
+    for name, treatment in _treatments(record.__class__).items():
+        if treatment != "content" or name in _NOT_LEARNED_FROM:
+            continue
+        value = getattr(record, name)
+        if isinstance(value, ev.Record) or _is_records(value):
+            for each in value if isinstance(value, list) else [value]:
+                yield from _content(each)
+        else:
             yield value
-        elif isinstance(value, ev.Record):
-            yield from _content(value)
-        elif name == "spans":
-            for span in value:
-                yield from _content(span)
 
 
 def _parsed(arguments: str) -> Any:

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from playground.authoring.credentials import without_credentials
-from playground.authoring.secrets import MASK
 from playground.ipc.definition import ToolSpec
+from playground.masking.credentials import without_credentials
+from playground.masking.secrets import MASK
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
 from playground.sessions.entries import Entry

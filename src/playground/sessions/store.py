@@ -22,7 +22,6 @@ from playground.errors import UsageError
 from playground.ipc import posix
 from playground.sessions import attachments, known_keys
 from playground.sessions import events as ev
-from playground.sessions.collector import collector_paused
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 from playground.text import strict_json
@@ -285,7 +284,6 @@ def locate(name: str, folder: Path) -> Path:
     raise SessionError(f"{what} in {folder}. `playground sessions` lists them; --sessions names another folder.")
 
 
-@collector_paused()
 def read(path: Path, content: bytes | None = None) -> Saved:
     """Open a session file or a JSON export. Nothing is run, and no tool is needed."""
     saved = Saved(path, Timeline())

@@ -12,7 +12,7 @@ from playground.errors import UsageError
 from playground.files import named_targets
 from playground.ipc.child import STREAMS
 from playground.ipc.definition import Problem, ToolSpec
-from playground.ipc.messages import Imported, Loaded
+from playground.ipc.messages import FilesImported, Loaded
 from playground.sessions import known_keys
 from playground.settings import ENV_FILE, Settings
 from playground.text import short_path
@@ -96,7 +96,7 @@ class Loader:
         self.files = LoadedFiles({file: stamp(file) for file in watched}, self.files.folders)
         return None, Catalog(problems=[Problem(", ".join(self.settings.targets), None, message)])
 
-    def _note_imports(self, event: Imported) -> None:
+    def _note_imports(self, event: FilesImported) -> None:
         self.files.stamps = _stamps(event) | self.files.stamps
 
     async def _start(self, skip: list[str]) -> WorkerProcess:
@@ -152,7 +152,7 @@ class Loader:
         )
 
 
-def _stamps(event: Loaded | Imported) -> dict[str, tuple[int, int] | None]:
+def _stamps(event: Loaded | FilesImported) -> dict[str, tuple[int, int] | None]:
     return {file: (modified, size) for file, (modified, size) in event["stamps"].items()}
 
 

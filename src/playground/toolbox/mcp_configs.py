@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from playground.authoring.credentials import command_keys, provider_keys
 from playground.errors import UsageError
 from playground.files.text_files import read_text
 from playground.ipc.messages import OAuthOptions, ServerOptions
+from playground.masking.credentials import command_keys, provider_keys
 from playground.sessions import known_keys
 from playground.settings import read_environment
 from playground.text import short_path
@@ -32,7 +32,7 @@ _OWN_TOKEN = re.compile("PLAYGROUND_SERVE_TOKEN|input:playground-token")
 
 
 @dataclass
-class Entry:
+class ServerConfig:
     """One server. One from a config file has a `name` and a `label`, and may have a `problem` in place of `words`."""
 
     words: list[str] = field(default_factory=list)
@@ -57,23 +57,25 @@ def config_file(target: str) -> Path | None:
     return _path(target) if target.lower().endswith(_SUFFIXES) else None
 
 
-def entries(target: str) -> list[Entry]:
+def entries(target: str) -> list[ServerConfig]:
     """The servers of one `--mcp` value. The keys in a config file are secret from here on."""
     if (path := config_file(target)) is None:
-        return [Entry(server_words(target))]
+        return [ServerConfig(server_words(target))]
     shown = short_path(str(path.absolute()))
     try:
         document = _parsed(path)
         servers = _wanted(document)
     except UsageError as error:
-        return [Entry(label=shown, problem=str(error).removeprefix(f"{path}: "))]
+        return [ServerConfig(label=shown, problem=str(error).removeprefix(f"{path}: "))]
     if not servers:
         return [
-            Entry(label=shown, problem="It has no server to start: disabled ones and `playground serve` are skipped.")
+            ServerConfig(
+                label=shown, problem="It has no server to start: disabled ones and `playground serve` are skipped."
+            )
         ]
     reader, found = _Reader(path, document), []
     for name, server in servers.items():
-        found.append(entry := Entry(name=name, label=f"{name} in {shown}"))
+        found.append(entry := ServerConfig(name=name, label=f"{name} in {shown}"))
         try:
             reader.fill(entry, server)
         except UsageError as error:
@@ -169,7 +171,7 @@ class _Reader:
         listed = inputs if isinstance(inputs, list) else []
         self._inputs = {str(each.get("id")): each for each in listed if isinstance(each, dict)}
 
-    def fill(self, entry: Entry, server: Any) -> None:
+    def fill(self, entry: ServerConfig, server: Any) -> None:
         if not isinstance(server, dict):
             raise UsageError("It needs settings with a `command` or a `url`.")
         for switch in "disabled", "enabled":
@@ -187,7 +189,7 @@ class _Reader:
             entry.only_tools = self._list(server, "enabled_tools")
         entry.hidden_tools = self._list(server, "disabled_tools")
 
-    def _command(self, entry: Entry, server: dict[str, Any]) -> None:
+    def _command(self, entry: ServerConfig, server: dict[str, Any]) -> None:
         if not (command := self._text(server, "command")):
             raise UsageError("It has no `command`.")
         folder = self._workspace / _path(self._text(server, "cwd"))
@@ -209,7 +211,7 @@ class _Reader:
         entry.words = [os.path.expanduser(words[0]), *words[1:], *self._list(server, "args")]  # noqa: PTH111
         entry.options = {"env": env, "cwd": str(folder)}
 
-    def _address(self, entry: Entry, server: dict[str, Any], kind: str) -> None:
+    def _address(self, entry: ServerConfig, server: dict[str, Any], kind: str) -> None:
         url = self._text(server, "url") or self._text(server, "serverUrl") or self._text(server, "httpUrl")
         if not url:
             raise UsageError("It has no `url`." if kind else "It has neither a `command` nor a `url`.")

@@ -15,9 +15,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from playground.authoring.credentials import without_credentials
 from playground.ipc.definition import Problem, ToolSpec
 from playground.ipc.messages import Connect, Listed
+from playground.masking.credentials import without_credentials
 from playground.sessions import known_keys
 from playground.settings import ENV_FILE, Settings
 from playground.text import one_line
@@ -44,7 +44,7 @@ class Audience:
 
 
 class McpServer:
-    def __init__(self, entry: mcp_configs.Entry, settings: Settings, audience: Audience) -> None:
+    def __init__(self, entry: mcp_configs.ServerConfig, settings: Settings, audience: Audience) -> None:
         self._settings = settings
         self._audience = audience
         self.entry = entry

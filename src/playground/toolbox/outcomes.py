@@ -10,7 +10,7 @@ from typing import Any
 from playground.ipc.channel import LARGE
 from playground.ipc.child import STREAMS
 from playground.ipc.messages import Finished
-from playground.ipc.outcome import Failure, Outcome
+from playground.ipc.outcome import FailureData, Outcome
 from playground.toolbox.worker_process import Job, Lost, dumped_frames
 
 _STATE_LOST = "The worker is restarted for the next call, so the tools' module state is lost."
@@ -34,12 +34,12 @@ async def outcome(job: Job, reply: Finished | Lost) -> Outcome:
 
 def _crashed(job: Job, how: str) -> Outcome:
     message = f"The worker process {how} during this call. {_STATE_LOST}"
-    error = Failure(type="WorkerCrashed", message=message, frames=dumped_frames(job.output.text("stderr")))
+    error = FailureData(type="WorkerCrashed", message=message, frames=dumped_frames(job.output.text("stderr")))
     duration = (time.perf_counter() - job.started - job.paused_for) * 1000 if job.started else 0
     return Outcome("crashed", error=error, duration_ms=duration)
 
 
-def _stopped(job: Job, ended: Outcome) -> Failure:
+def _stopped(job: Job, ended: Outcome) -> FailureData:
     if job.stopping == "timeout":
         kind, message = "Timeout", f"No result after {job.timeout:g} s (the timeout setting)."
     else:
@@ -47,7 +47,7 @@ def _stopped(job: Job, ended: Outcome) -> Failure:
     if ended.status == "crashed":
         why = "" if job.on_main_thread else ", or an async call beside it is blocking the event loop"
         message += f" It ignored the interruption{why}. {_STATE_LOST}"
-    said = Failure(type=kind, message=message)
+    said = FailureData(type=kind, message=message)
     return {**ended.error, **said} if ended.error else said
 
 

@@ -8,7 +8,7 @@ from playground.authoring.errors import ToolDefinitionError, ToolInputValidation
 from playground.authoring.schemas import SchemaValidator
 from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import CallContext
-from playground.ipc.outcome import Failure, Outcome
+from playground.ipc.outcome import FailureData, Outcome
 from playground.toolbox.source import Refused, Validated
 
 NO_CONTEXT = CallContext(call_id="", turn=0, session_id="", user=None, state={})
@@ -16,7 +16,7 @@ NO_CONTEXT = CallContext(call_id="", turn=0, session_id="", user=None, state={})
 
 def refusal(fields: dict[str, str]) -> Refused:
     """`fields` has what is wrong with each."""
-    error = Failure(type="InvalidArguments", message=str(ToolInputValidationError(fields)), fields=fields)
+    error = FailureData(type="InvalidArguments", message=str(ToolInputValidationError(fields)), fields=fields)
     return Refused(Outcome("invalid", error=error))
 
 

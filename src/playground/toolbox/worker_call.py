@@ -90,7 +90,7 @@ class WorkerCall:
                 raise CodeChanged
             job = self._new_job(call.key, watch)
             job.on_main_thread, job.timeout = not spec.is_async, spec.timeout or settings.timeout
-            request = messages.Run(
+            request = messages.RunCall(
                 op="run",
                 id=call.key,
                 tool=spec.key,
@@ -123,7 +123,7 @@ class WorkerCall:
 
 
 async def _perform(
-    worker: WorkerProcess, job: Job, request: messages.Prepare | messages.Run, is_stale: Callable[[], bool] = bool
+    worker: WorkerProcess, job: Job, request: messages.Prepare | messages.RunCall, is_stale: Callable[[], bool] = bool
 ) -> Reply | None:
     """None if the worker went away or became stale before the job began, so that it is safe to try again."""
     held = await worker.take_main_thread(job)

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypedDict, overload
 from playground.ipc import messages, posix
 from playground.ipc.channel import OWNER_MARK
 from playground.ipc.child import STREAMS
-from playground.ipc.outcome import Frame
+from playground.ipc.outcome import FrameData
 from playground.sessions import known_keys
 from playground.toolbox.launch import WorkerChild
 from playground.toolbox.output import Output
@@ -51,7 +51,7 @@ class WorkerLost(Exception):
         self.line = next((frame["line"] for frame in reversed(dumped_frames(stderr)) if frame["file"] == file), None)
 
 
-def dumped_frames(stderr: str) -> list[Frame]:
+def dumped_frames(stderr: str) -> list[FrameData]:
     """The stack that a dying worker wrote, outermost first, without the worker's own frames."""
     dump = re.split(r"^(?:Current thread|Stack) .*\(most recent call first\):$", stderr, flags=re.MULTILINE)
     frames = _DUMPED_FRAME.findall(dump[-1].split("\n\n")[0]) if len(dump) > 1 else []
@@ -106,7 +106,7 @@ class WorkerProcess:
         self.retired = False
         self.cleans_up = False
         self._closing: asyncio.Task[None] | None = None
-        self.on_imported: Callable[[messages.Imported], None] = lambda event: None
+        self.on_imported: Callable[[messages.FilesImported], None] = lambda event: None
         self.on_sign_in: Callable[[str], None] = lambda url: None
         self._jobs: dict[str, Job] = {}
         self._owners = dict.fromkeys(STREAMS, "")
@@ -165,7 +165,7 @@ class WorkerProcess:
                 raise
         return False
 
-    async def perform(self, job: Job, request: messages.Prepare | messages.Run) -> Reply:
+    async def perform(self, job: Job, request: messages.Prepare | messages.RunCall) -> Reply:
         job.worker, job.reply = self, self._loop.create_future()
         self._jobs[job.id] = job
         self.child.send(request)

@@ -16,7 +16,7 @@ from playground.sessions.entries import Call
 from playground.text import one_line, place, short_path
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.bars import KeyBar
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import code_text, content, numbered, plain, wrapped
 from playground.tui.widgets.text_box import TextBox
@@ -52,9 +52,9 @@ class DebuggerPane(Vertical):
     def __init__(self, call: Call) -> None:
         super().__init__()
         self.call = call
-        self.view = Document(id="source")
-        self.state = Document(id="state")
-        self.output = Document(id="log")
+        self.view = DrawingView(id="source")
+        self.state = DrawingView(id="state")
+        self.output = DrawingView(id="log")
         self._prompt = TextBox(placeholder="(Pdb) an expression or a command")
         self._keys = KeyBar()
         self._pause: DebuggerPause

@@ -26,7 +26,7 @@ from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 from playground.text import one_line
-from playground.tui.mends import is_stale, let_go, mend
+from playground.tui.textual_patches import is_stale, patch_widget, release
 
 _NOTICE_SECONDS = 10
 
@@ -77,7 +77,7 @@ class SurvivingApp(App[None]):
             self.report(error)
 
     def _register_child(self, parent: DOMNode, child: Widget, before: int | None, after: int | None) -> None:
-        mend(child)
+        patch_widget(child)
         _shield(child)
         super()._register_child(parent, child, before, after)
 
@@ -121,7 +121,7 @@ def _shield(widget: Widget) -> None:
                 if isinstance(message, events.Unmount) or not _is_leaving(widget):
                     raise
         if isinstance(message, events.Unmount):
-            let_go(widget)
+            release(widget)
 
     def render_lines(crop: Region) -> list[Strip]:
         try:

@@ -14,8 +14,8 @@ from playground.tui.debugger import DebuggerPane
 from playground.tui.forms.arguments_dialog import ArgumentsDialog
 from playground.tui.forms.fields import Field
 from playground.tui.inspector.inspector_pane import Inspector
-from playground.tui.library.browsing import ReadingDialog
 from playground.tui.main import MainScreen
+from playground.tui.mcp_resources.browsing import ReadingDialog
 from playground.tui.models.settings_dialog import SettingsDialog
 from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from playground.authoring.context import ToolContext
 from playground.authoring.schemas import Schema
 from playground.ipc.messages import Briefing
-from playground.ipc.outcome import DirectCall, Exchanged
+from playground.ipc.outcome import DirectCallData, Exchanged
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Binding:
     alias: str = ""
     mcp_fields: dict[str, Any] = field(default_factory=dict)
     runs_alone: bool = True
-    direct: DirectCall | bool | None = None
+    direct: DirectCallData | bool | None = None
 
     def prepare(self, arguments: dict[str, Any], context: ToolContext) -> Prepared:
         """Validate, on the main thread, without running the tool. Raises `ToolInputValidationError`."""

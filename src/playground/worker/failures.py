@@ -10,8 +10,9 @@ from pathlib import Path
 from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.values import to_json
 from playground.ipc.definition import Problem
-from playground.ipc.outcome import Failure, Frame
-from playground.worker.guide_advice import CHAINLESS_PINS, advice, install
+from playground.ipc.outcome import FailureData, FrameData
+from playground.worker.frameworks import chainless
+from playground.worker.guide_advice import advice, install
 from playground.worker.importer import files_for, is_user_file
 
 _OURS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib")
@@ -21,7 +22,7 @@ _MAX_TEXT = 100_000
 _DISTRIBUTIONS = {
     "agents": "openai-agents",
     "bs4": "beautifulsoup4",
-    "chainless": " ".join(["chainless", *CHAINLESS_PINS]),
+    "chainless": " ".join(["chainless", *chainless.PINS]),
     "cv2": "opencv-python",
     "dateutil": "python-dateutil",
     "dotenv": "python-dotenv",
@@ -44,10 +45,10 @@ def is_ours(filename: str) -> bool:
     return filename.startswith(_OURS)
 
 
-def describe(error: BaseException) -> Failure:
+def describe(error: BaseException) -> FailureData:
     summary = traceback.TracebackException.from_exception(error)
     _hide_our_frames(summary)
-    frames: list[Frame] = [
+    frames: list[FrameData] = [
         {
             "file": f.filename,
             "line": f.lineno or 0,
@@ -57,7 +58,7 @@ def describe(error: BaseException) -> Failure:
         }
         for f in summary.stack[-200:]
     ]
-    described: Failure = to_json(
+    described: FailureData = to_json(
         {
             "type": type(error).__name__,
             "message": _shortened(_message(error)),

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import faulthandler
-import gc
 import importlib
 import os
 import signal
@@ -20,7 +19,7 @@ from playground.authoring.values import to_json
 from playground.ipc import messages, posix
 from playground.ipc.channel import Channel
 from playground.ipc.messages import WorkerEvent, WorkerRequest
-from playground.ipc.outcome import Failure, Outcome, Status
+from playground.ipc.outcome import FailureData, Outcome, Status
 from playground.worker import failures, importer
 from playground.worker.adapters.common import RefusedAs
 from playground.worker.binding import Binding, Prepared
@@ -34,7 +33,7 @@ from playground.worker.private_packages import Supplier
 _MAX_PREPARED = 256
 
 
-class Server:
+class WorkerServer:
     """Loading, validating and sync tools take turns on the main thread, where a signal can stop them."""
 
     def __init__(self, channel: Channel[WorkerRequest, WorkerEvent]) -> None:
@@ -77,11 +76,9 @@ class Server:
         elif request["op"] == "setup":
             self._setup(request)
         elif request["op"] == "preload":
-            with _seldom_collecting():
-                self._preload(request)
+            self._preload(request)
         elif request["op"] == "load":
-            with _seldom_collecting():
-                self._load(request)
+            self._load(request)
         else:
             raise ValueError(f"This worker does not take {request['op']}.")
 
@@ -205,7 +202,7 @@ class Server:
             }
         self._send(reply)
 
-    def _run(self, request: messages.Run) -> None:
+    def _run(self, request: messages.RunCall) -> None:
         binding, prepared = self._tools[request["tool"]], self._prepared.pop(request["id"], None)
         if prepared is None:
             self._send({"id": request["id"], "event": "unprepared"})
@@ -228,20 +225,7 @@ class Server:
         self._send(execution.report)
 
 
-@contextlib.contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Imports make many objects and little garbage. A threshold that the user's code sets meanwhile stands."""
-    usual = gc.get_threshold()
-    gc.set_threshold(100_000, *usual[1:])
-    seldom = gc.get_threshold()
-    try:
-        yield
-    finally:
-        if gc.get_threshold() == seldom:
-            gc.set_threshold(*usual)
-
-
-def _refusal(error: ToolInputValidationError) -> Failure:
+def _refusal(error: ToolInputValidationError) -> FailureData:
     fields = {path[:200]: fault[:1000] for path, fault in list(error.fields.items())[:50]}
     fields = to_json(fields)
     return {"type": "InvalidArguments", "message": str(ToolInputValidationError(fields)), "fields": fields}
@@ -259,7 +243,7 @@ def _trace_exits() -> None:
     os._exit = traced_exit
 
 
-def serve(kind: type[Server] = Server) -> None:
+def serve(kind: type[WorkerServer] = WorkerServer) -> None:
     connection, lifeline, logs = map(int, sys.argv[1:])
     del sys.argv[1:]
     channel = Channel[WorkerRequest, WorkerEvent](connection)

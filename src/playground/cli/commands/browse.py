@@ -15,7 +15,7 @@ from playground.text import one_line
 from playground.toolbox.launch import WorkerChild
 
 if TYPE_CHECKING:
-    from playground.toolbox.library import Shelved
+    from playground.toolbox.mcp_resources import Shelved
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def run(args: Namespace, settings: Settings) -> int:
 
 
 async def _browse(args: Namespace, settings: Settings, worker: WorkerChild) -> int:
-    from playground.toolbox.library import shelves
+    from playground.toolbox.mcp_resources import shelves
     from playground.toolbox.toolbox import Toolbox
 
     toolbox = Toolbox(settings, worker)

@@ -16,7 +16,7 @@ from playground.toolbox.launch import WorkerChild
 if TYPE_CHECKING:
     from playground.engine.engine import Engine
     from playground.evals.evaluation import Evaluation
-    from playground.evals.saved_runs import Run
+    from playground.evals.saved_runs import EvalRun
     from playground.models.local.starter import Progress
 
 
@@ -132,7 +132,7 @@ async def _perform(evaluation: Evaluation, engine: Engine, asks: bool) -> None:
         work.result()
 
 
-def _print_json(run: Run, earlier: tuple[Path, Run] | None, reasons: list[str]) -> None:
+def _print_json(run: EvalRun, earlier: tuple[Path, EvalRun] | None, reasons: list[str]) -> None:
     from playground.evals import scores
 
     compared = earlier and {
@@ -145,7 +145,7 @@ def _print_json(run: Run, earlier: tuple[Path, Run] | None, reasons: list[str]) 
     say_json(head | {"summary": summary, "comparison": compared} | run.model_dump())
 
 
-def _print_report(run: Run, earlier: tuple[Path, Run] | None) -> None:
+def _print_report(run: EvalRun, earlier: tuple[Path, EvalRun] | None) -> None:
     from playground.evals import report
 
     say("\n".join(report.summary(run)))

@@ -7,14 +7,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from playground.attach.launch import Launch, require_hookable
 from playground.cli import options
 from playground.cli.streams import has_keyboard, say
 from playground.errors import UsageError
+from playground.program.launch import Launch, require_hookable
 from playground.settings import Settings
 
 if TYPE_CHECKING:
-    from playground.attach.tape import Tape
+    from playground.program.tape import Tape
     from playground.tui.app import PlaygroundApp
 
 TAKES_COMMAND = True
@@ -76,8 +76,8 @@ def _plain(launch: Launch, settings: Settings, tape: Tape | None = None) -> int:
 
 
 def _replay(args: Namespace, settings: Settings) -> int:
-    from playground.attach import program_test
     from playground.cli.session_input import read_session
+    from playground.program import program_test
 
     path, timeline = read_session(args.replay, settings)
     tape = program_test.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name)

@@ -23,7 +23,7 @@ from playground.text import count, one_line
 from playground.tui.approval.lone_keys import LoneKeys
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.bars import key_hints
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.styled_text import content, plain, value_text, wrapped
 from playground.tui.widgets.text_box import TextBox
 
@@ -44,7 +44,7 @@ class Pending:
             self.decision.set_result(decision)
 
 
-class _Values(Document):
+class _Values(DrawingView):
     """Has the keyboard while the panel does. Says how much is out of sight whenever that changes."""
 
     typing: LoneKeys

@@ -18,7 +18,7 @@ from playground.text import as_json, one_line, strict_json
 from playground.toolbox.source import Refused, Validated
 from playground.tui.forms.fields import Field, ObjectEditor, fits_form
 from playground.tui.theme import palette
-from playground.tui.widgets.dialogs import Dialog, Fault
+from playground.tui.widgets.dialogs import Dialog, ErrorLine
 from playground.tui.widgets.styled_text import content
 
 Check = Callable[[dict[str, Any]], Awaitable[Validated]]
@@ -46,7 +46,7 @@ class ArgumentsDialog(Dialog[Validated]):
         self._spec, self._check = spec, check
         self._form: ObjectEditor | None = None
         self._holder = VerticalScroll(id="fields", can_focus=False)
-        self._fault = Fault()
+        self._fault = ErrorLine()
         self._building = asyncio.Lock()
         """Held while the fields are replaced, when they cannot be read."""
 

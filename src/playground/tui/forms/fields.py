@@ -17,7 +17,7 @@ from playground.authoring.schemas import Schema
 from playground.engine.arguments import json_types, typed_value
 from playground.text import as_json, one_line, visible
 from playground.tui.forms.shapes import choices, facts, type_name, without_null
-from playground.tui.widgets.dialogs import Fault
+from playground.tui.widgets.dialogs import ErrorLine
 from playground.tui.widgets.styled_text import content
 from playground.tui.widgets.text_box import TextBox
 
@@ -28,10 +28,10 @@ _STATE_LABELS: dict[State, str] = {"value": "● set", "null": "○ null", "omit
 _MOST_ITEMS = 30
 
 
-class Editor(Vertical):
+class ValueEditor(Vertical):
     """Edits one value. It posts `Touched` when the user gives it one."""
 
-    DEFAULT_CSS = "Editor { height: auto; }"
+    DEFAULT_CSS = "ValueEditor { height: auto; }"
 
     class Touched(Message):
         pass
@@ -43,7 +43,7 @@ class Editor(Vertical):
         """The field now has a value."""
 
 
-class TextEditor(Editor):
+class TextEditor(ValueEditor):
     """A string as it is typed; anything else as JSON, or as text where it does not parse."""
 
     def __init__(self, schema: Schema, root: Schema, value: Any, as_string: bool) -> None:
@@ -73,7 +73,7 @@ class TextEditor(Editor):
         )
 
 
-class ChoiceEditor(Editor):
+class ChoiceEditor(ValueEditor):
     def __init__(self, values: list[Any], value: Any) -> None:
         super().__init__()
         self._values = values
@@ -94,7 +94,7 @@ class ChoiceEditor(Editor):
         return OMITTED if self._select.selection is None else self._values[self._select.selection]
 
 
-class ObjectEditor(Editor):
+class ObjectEditor(ValueEditor):
     """Builds its fields only once it has a value, so a schema that contains itself has an end."""
 
     def __init__(self, schema: Schema, root: Schema, value: Any, path: str) -> None:
@@ -131,7 +131,7 @@ class ObjectEditor(Editor):
         return {name: value for name, value in values.items() if value is not OMITTED}
 
 
-class ListEditor(Editor):
+class ListEditor(ValueEditor):
     def __init__(self, schema: Schema, root: Schema, value: Any, path: str) -> None:
         super().__init__()
         self._schema, self._root, self._path = schema.get("items", {}), root, path
@@ -182,7 +182,7 @@ def fits_form(schema: Schema, value: Any) -> bool:
     return isinstance(value, dict) and set(value) <= set(schema.get("properties", {}))
 
 
-def _editor(schema: Schema, root: Schema, value: Any, path: str) -> Editor:
+def _editor(schema: Schema, root: Schema, value: Any, path: str) -> ValueEditor:
     """A value that the natural editor could not hold unchanged is edited as JSON."""
     absent, kind = value is OMITTED, schema.get("type")
     if (values := choices(schema, root)) and (absent or as_json(value) in map(as_json, values)):
@@ -208,7 +208,7 @@ class Field(Vertical):
     Field .label { width: 1fr; }
     Field .state { width: auto; padding-left: 1; color: $success; }
     Field.-absent > Horizontal > .state { color: $foreground 55%; }
-    Field.-absent > Editor > TextBox { color: $foreground 40%; }
+    Field.-absent > ValueEditor > TextBox { color: $foreground 40%; }
     Field .about { color: $foreground 60%; }
     Field Button { min-width: 0; color: $accent; background: transparent; }
     Field TextBox:focus { background: $panel; }
@@ -240,7 +240,7 @@ class Field(Vertical):
         self._about = "" if removable else one_line(inner.get("description", ""), 300)
         self._label = Static(classes="label")
         self._state_label = Static(classes="state")
-        self.fault = Fault()
+        self.fault = ErrorLine()
         self.renumber(name, path)
 
     def compose(self) -> ComposeResult:

@@ -18,7 +18,7 @@ from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.tui.theme import Palette
 from playground.tui.traces.trace import TraceView
 from playground.tui.widgets.bars import clickable
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.page import Page
 from playground.tui.workbench import Selected
 
@@ -62,7 +62,7 @@ class Inspector(Vertical):
         super().__init__(classes="pane")
         self.auto_links = False
         self.tab = TABS[0]
-        self.document = Document()
+        self.document = DrawingView()
         self.trace = TraceView()
         self._engine = engine
         self._selected: Selected = None

@@ -12,7 +12,6 @@ from playground.sessions import history
 from playground.sessions.entries import Step
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
-from playground.tui.background import in_background
 from playground.tui.inspector.pages import WHOLE
 from playground.tui.widgets.page import Page
 
@@ -65,6 +64,6 @@ class RawPage:
         if self._work and self._made_for == (step, step.reply is None):
             return self._work.result()
         self._made_for = step, step.reply is None
-        self._work = asyncio.ensure_future(in_background(_rebuild, timeline, step))
+        self._work = asyncio.ensure_future(asyncio.to_thread(_rebuild, timeline, step))
         self._work.add_done_callback(lambda work: self._owner.call_later(self._redraw))
         return None

@@ -20,7 +20,7 @@ from playground.sessions.events import ModelConfig
 from playground.sessions.history import CHOICES
 from playground.sessions.providers import is_ollama
 from playground.text import one_line, visible
-from playground.tui.widgets.dialogs import Dialog, Fault
+from playground.tui.widgets.dialogs import Dialog, ErrorLine
 from playground.tui.widgets.styled_text import content
 from playground.tui.widgets.text_box import TextBox
 
@@ -70,7 +70,7 @@ class SettingsDialog(Dialog[dict[str, Any]]):
         self._system = TextBox(config.system, "none")
         self._contexts = Checkbox("add each tool's prompt_context", config.prompt_context, compact=True)
         self._offered = _ToolList(*((content(name), name, name not in config.withheld) for name in tools), compact=True)
-        self._fault = Fault()
+        self._fault = ErrorLine()
 
     def body(self) -> ComposeResult:
         with VerticalScroll(id="fields", can_focus=False):

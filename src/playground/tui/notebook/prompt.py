@@ -15,14 +15,14 @@ from textual.strip import Strip
 from playground.ipc.definition import ToolSpec
 from playground.tui.notebook.completion import Completion, completions, last_word
 from playground.tui.theme import BOLD, Palette
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.styled_text import plain, row
 from playground.tui.widgets.text_box import TextBox
 
 _SHOWN = 6
 
 
-class Suggestions(Document, can_focus=False):
+class Suggestions(DrawingView, can_focus=False):
     DEFAULT_CSS = "Suggestions { height: 0; background: $surface; }"
 
     @dataclass

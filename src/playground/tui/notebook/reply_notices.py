@@ -5,7 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 
 from playground.analysis.diagnosis import diagnose, follows_calls
-from playground.engine.second_chances import last_reply_without_calls
+from playground.engine.missed_calls import last_reply_without_calls
 from playground.sessions import context_use
 from playground.sessions.entries import Entry, Step
 from playground.sessions.providers import is_ollama

@@ -14,7 +14,7 @@ from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
-from playground.engine.second_chances import last_reply_without_calls
+from playground.engine.missed_calls import last_reply_without_calls
 from playground.sessions.entries import Call, Entry, Note
 from playground.sessions.timeline import Timeline
 from playground.toolbox.catalog import Catalog

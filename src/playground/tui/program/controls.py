@@ -7,14 +7,14 @@ import functools
 import shlex
 from pathlib import Path
 
-from playground.attach.launch import Launch
-from playground.attach.program import Program
-from playground.attach.program_tools import ONLY_THE_PROGRAM, ProgramTools
-from playground.attach.run_state import Memory, Restart
-from playground.attach.tape import Tape
-from playground.authoring.credentials import without_credentials
 from playground.errors import UsageError
 from playground.ipc.messages import Debug
+from playground.masking.credentials import without_credentials
+from playground.program.launch import Launch
+from playground.program.program import Program
+from playground.program.program_tools import ONLY_THE_PROGRAM, ProgramTools
+from playground.program.run_state import Memory, Restart
+from playground.program.tape import Tape
 from playground.sessions.entries import Call
 from playground.tui.commands.registry import Action
 from playground.tui.workbench import Overrides, Workbench
@@ -145,7 +145,7 @@ class ProgramControls(Overrides):
             self._ui.follow()
 
     async def _save(self, ui: Workbench) -> None:
-        from playground.attach import program_test
+        from playground.program import program_test
 
         path: Path = program_test.save(ui.session.masked(), self.command, ui.settings, [], None)
         ui.notify(f"{path}\nIt needs tool-playground installed, and no key.", title="Saved the run as a test")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from playground.attach.launch import Launch
-from playground.attach.program_tools import ProgramTools
 from playground.engine.engine import open_engine
+from playground.program.launch import Launch
+from playground.program.program_tools import ProgramTools
 from playground.settings import Settings
 from playground.tui.app import PlaygroundApp
 from playground.tui.main import MainScreen

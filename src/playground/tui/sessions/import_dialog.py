@@ -13,7 +13,7 @@ from textual.strip import Strip
 from playground.errors import UsageError
 from playground.files.typed_paths import typed_path
 from playground.importers import locating
-from playground.importers.trace_file import Imported, TraceFile
+from playground.importers.trace_file import ImportedSession, TraceFile
 from playground.sessions import store
 from playground.text import count, one_line
 from playground.tui.theme import BOLD, Palette
@@ -23,7 +23,7 @@ from playground.tui.widgets.styled_text import plain, row
 from playground.tui.workbench import Workbench
 
 
-class ConversationList(Matches[Imported]):
+class ConversationList(Matches[ImportedSession]):
     def draw(self, index: int, colours: Palette) -> Strip:
         title, time, calls, tools, failures = self.rows[index].cells()
         left = Text.assemble(
@@ -32,7 +32,7 @@ class ConversationList(Matches[Imported]):
         return row(left, plain(f"{calls} · {time}", colours.muted), self.width, colours)
 
 
-class ImportDialog(SearchDialog[list[Imported], Imported]):
+class ImportDialog(SearchDialog[list[ImportedSession], ImportedSession]):
     """Gives the conversations to save. The first is opened."""
 
     BINDINGS = [
@@ -40,7 +40,7 @@ class ImportDialog(SearchDialog[list[Imported], Imported]):
         Binding("ctrl+s", "all", "Import all that are listed", priority=True, id="import.all"),
     ]
 
-    def __init__(self, name: str, conversations: list[Imported]) -> None:
+    def __init__(self, name: str, conversations: list[ImportedSession]) -> None:
         super().__init__(
             f"Import from {one_line(name, 50)}", "Search tools and titles", ConversationList(), conversations
         )
@@ -50,7 +50,7 @@ class ImportDialog(SearchDialog[list[Imported], Imported]):
         failed = "failed or not" if self._only_failed else "only failed"
         return [("enter", "open", "screen.choose"), ("^f", failed, "screen.failed"), ("^s", "import all", "screen.all")]
 
-    def fits(self, each: Imported) -> bool:
+    def fits(self, each: ImportedSession) -> bool:
         tools = each.failed if self._only_failed else each.tools
         return bool(tools or not self._only_failed) and self.has_every_word(each.timeline.title, *tools)
 
@@ -95,7 +95,7 @@ async def choose_file(ui: Workbench, named: str = "") -> Path | None:
     return paths[0]
 
 
-async def _read(ui: Workbench, path: Path) -> tuple[TraceFile, list[Imported]]:
+async def _read(ui: Workbench, path: Path) -> tuple[TraceFile, list[ImportedSession]]:
     state = "Reading"
 
     def progress(stage: str, done: int, total: int) -> None:
@@ -103,7 +103,7 @@ async def _read(ui: Workbench, path: Path) -> tuple[TraceFile, list[Imported]]:
         filled = 10 * done // max(total, 1)
         state = f"{stage} {'━' * filled}{'─' * (10 - filled)}"
 
-    def read() -> tuple[TraceFile, list[Imported]]:
+    def read() -> tuple[TraceFile, list[ImportedSession]]:
         trace = TraceFile(path, ui.settings, progress, ui.catalog.tools.values())
         return trace, list(trace)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from pathlib import Path
 
 from rich.cells import cell_len
@@ -14,10 +15,9 @@ from textual.strip import Strip
 from playground.analysis import tool_statistics
 from playground.models.client import ModelFailed
 from playground.sessions import listing
-from playground.tui.background import in_background
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.dialogs import Dialog
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.styled_text import plain, wrapped
 from playground.tui.workbench import Workbench
 
@@ -36,7 +36,7 @@ class FiguresDialog(Dialog[None]):
         super().__init__("Figures", large=True)
         self._ui = ui
         self._all = False
-        self._document = Document()
+        self._document = DrawingView()
 
     def body(self) -> ComposeResult:
         yield self._document
@@ -56,16 +56,16 @@ class FiguresDialog(Dialog[None]):
         self.query_one("#box").border_title = f"Figures: {'all saved sessions' if self._all else 'this session'}"
         self._show([], "Reading…", errors)
         saved = listing.timelines(Path(engine.settings.sessions), errors)
-        tools = await in_background(tool_statistics.collect, saved if self._all else [engine.timeline])
+        tools = await asyncio.to_thread(tool_statistics.collect, saved if self._all else [engine.timeline])
         if not tools:
             self._show([], "No tool has been offered or called yet.", errors)
             return
-        self._show(await in_background(_cells, tools), "Counting tokens…", errors)
+        self._show(await asyncio.to_thread(_cells, tools), "Counting tokens…", errors)
         try:
             await tool_statistics.add_tokens(tools, engine.models.count_tokens)
         except ModelFailed as error:
             errors.insert(0, f"Tokens could not be counted. {error}")
-        self._show(await in_background(_cells, tools), tool_statistics.TOKEN_NOTE, errors)
+        self._show(await asyncio.to_thread(_cells, tools), tool_statistics.TOKEN_NOTE, errors)
 
     def _show(self, rows: list[list[str]], note: str, errors: list[str]) -> None:
         def draw(width: int, colours: Palette) -> list[Strip]:

@@ -18,7 +18,6 @@ from playground.analysis.waterfall import PHASE_NAMES, Bar, PhaseKind, Waterfall
 from playground.sessions.entries import FAILED, Call, Entry, Prompt
 from playground.sessions.timeline import Timeline
 from playground.text import call_line, count, duration, one_line
-from playground.tui.background import in_background
 from playground.tui.faults import in_place_of_drawing
 from playground.tui.theme import BOLD, STATUS_SIGNS, Palette, palette
 from playground.tui.traces.layout import FIGURE, Layout, entries_around, is_quick, lay_out
@@ -122,7 +121,7 @@ class TraceView(CursorLines):
             async def lay_out_slowly() -> None:
                 began = time.perf_counter()
                 try:
-                    layout = await in_background(lay_out, *arguments)
+                    layout = await asyncio.to_thread(lay_out, *arguments)
                 except Exception as error:
                     self._fail(error)
                     return

@@ -16,7 +16,7 @@ from textual.strip import Strip
 from playground.sessions import attachments
 from playground.sessions import events as ev
 from playground.tui.theme import Palette
-from playground.tui.widgets.lines import Document
+from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.styled_text import wrapped
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _block(upper: bytes, lower: bytes) -> Segment:
     return Segment(" " if upper == lower else "▀", Style.from_color(Color.from_rgb(*upper), Color.from_rgb(*lower)))
 
 
-class PictureView(Document):
+class PictureView(DrawingView):
     def __init__(self, attachment: ev.Attachment) -> None:
         super().__init__(lambda width, colours: picture_lines(attachment, width, max(self.size.height - 1, 8), colours))
         self.attachment = attachment

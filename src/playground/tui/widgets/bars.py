@@ -26,9 +26,9 @@ def key_hints(hints: Iterable[tuple[str, str, str]]) -> list[Content]:
     ]
 
 
-class Bar(Widget):
+class StatusBar(Widget):
     DEFAULT_CSS = """
-    Bar { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    StatusBar { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
     ALLOW_SELECT = False
 
@@ -36,7 +36,7 @@ class Bar(Widget):
         self.auto_links = False
 
 
-class HeaderBar(Bar):
+class HeaderBar(StatusBar):
     """The facts that matter least come first on the left and last on the right, and go when there is no room."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class HeaderBar(Bar):
             left.pop(0) if len(left) > 1 or not right[1:] else right.pop()
 
 
-class KeyBar(Bar):
+class KeyBar(StatusBar):
     """As many hints as fit. The last `pinned` always do."""
 
     def __init__(self, pinned: int = 0) -> None:

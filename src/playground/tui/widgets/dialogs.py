@@ -15,17 +15,17 @@ from textual.widgets import OptionList, Static
 from playground.errors import UsageError
 from playground.tui.widgets.bars import key_hints
 from playground.tui.widgets.closes_once import ClosesOnce
-from playground.tui.widgets.lines import Document, Drawing
+from playground.tui.widgets.lines import Drawing, DrawingView
 from playground.tui.widgets.styled_text import content
 from playground.tui.widgets.text_box import TextBox
 
 T = TypeVar("T")
 
 
-class Fault(Static):
+class ErrorLine(Static):
     """Says what is wrong with what was entered. It takes no room while nothing is."""
 
-    DEFAULT_CSS = "Fault { display: none; height: auto; color: $error; }"
+    DEFAULT_CSS = "ErrorLine { display: none; height: auto; color: $error; }"
 
     def say(self, message: str) -> None:
         self.update(content(f"✗ {message}"))
@@ -97,7 +97,7 @@ class TextDialog(Dialog[T]):
         if self._explanation:
             yield Static(content(self._explanation), classes="explanation")
         yield TextBox()
-        yield Fault()
+        yield ErrorLine()
 
     def hints(self) -> list[tuple[str, str, str]]:
         return [("enter", self._verb, "screen.submit"), ("^j", "new line", "focused.newline")]
@@ -112,7 +112,7 @@ class TextDialog(Dialog[T]):
         try:
             self.dismiss(self._convert(self.query_one(TextBox).text))
         except UsageError as error:
-            self.query_one(Fault).say(str(error))
+            self.query_one(ErrorLine).say(str(error))
 
 
 class LineDialog(TextDialog[T]):
@@ -171,4 +171,4 @@ class PageDialog(Dialog[None]):
         self._drawing = drawing
 
     def body(self) -> ComposeResult:
-        yield Document(self._drawing)
+        yield DrawingView(self._drawing)

@@ -89,7 +89,7 @@ class Lines(ScrollView):
         ), "\n"
 
 
-class Document(Lines, can_focus=True):
+class DrawingView(Lines, can_focus=True):
     """Shows a `Drawing`, which must keep itself to a few hundred lines."""
 
     def __init__(self, drawing: Drawing | None = None, id: str | None = None) -> None:

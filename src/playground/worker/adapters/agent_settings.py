@@ -18,7 +18,7 @@ _OTHER_SPELLINGS = {
 _DEFAULT_ADDRESSES = ("https://api.openai.com/v1", "https://api.anthropic.com")
 
 
-class Heard(BaseException):
+class RequestCaptured(BaseException):
     """Ends a rehearsal at its model request. No framework retries what is not an `Exception`."""
 
 

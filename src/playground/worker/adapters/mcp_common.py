@@ -23,7 +23,7 @@ from playground.worker.adapters.common import JsonInput, refusing, remarking
 from playground.worker.binding import Binding, Prepared
 from playground.worker.execution import main_thread, tool_loop
 from playground.worker.execution.conversion import WithText
-from playground.worker.schema_repair import mend
+from playground.worker.mending import mend
 
 _LEVELS = {"notice": "INFO", "alert": "CRITICAL", "emergency": "CRITICAL"}
 _CLOSING_TIME = 0.8
@@ -35,7 +35,7 @@ class ToolError(Exception):
     __module__ = "builtins"  # so that a traceback gives the bare name
 
 
-class Connection:
+class OpenClient:
     """A client that stays open between calls, so that the server's lifespan and session last."""
 
     def __init__(self, open_client: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
@@ -233,7 +233,7 @@ class LocalServerBinding(Binding):
         self,
         kind: str,
         listed: Any,
-        connection: Connection,
+        connection: OpenClient,
         send: Callable[..., Any],
         instructions: str | None,
         function: Any = None,

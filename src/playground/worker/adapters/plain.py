@@ -26,7 +26,7 @@ def plain_tool(function: Any, name: str) -> Binding | Unusable:
 
 
 def _adopted(function: Any, name: str) -> Binding:
-    from playground.worker.adapters.langchain import adopt
+    from playground.worker.frameworks.langchain.adapter import adopt
 
     return adopt(function, name)
 

@@ -53,7 +53,7 @@ class Search:
             except Exception as error:
                 return Unusable(value, error)
             if found is not None:
-                self.used.add(getattr(adapter, "__name__", "").rpartition(".")[2])
+                self.used.add(getattr(adapter, "__name__", ""))
                 return found
         return None
 

@@ -16,7 +16,7 @@ from playground.authoring.schemas import SchemaValidator
 from playground.authoring.signature import is_async
 from playground.worker import importer
 from playground.worker.binding import Binding, Prepared
-from playground.worker.schema_repair import mend
+from playground.worker.mending import mend
 
 VARIABLE = "TOOLS_JSON_FILE"
 
@@ -31,7 +31,7 @@ class DefinitionFault(ToolDefinitionError):
 
 
 @dataclass
-class Entry:
+class Definition:
     """One definition. `binding` has no function yet; `DefinedBinding` gives it one."""
 
     binding: Binding
@@ -45,7 +45,7 @@ class Entry:
         return re.sub(r"\W", "_", self.binding.name)
 
 
-def read(file: str) -> Iterator[Entry | DefinitionFault]:
+def read(file: str) -> Iterator[Definition | DefinitionFault]:
     """The entries of a file in Flightdeck's, Anthropic's, OpenAI's or MCP's shape."""
     try:
         text = importer.read_source(file)[0].decode("utf-8-sig")
@@ -77,7 +77,7 @@ def read(file: str) -> Iterator[Entry | DefinitionFault]:
         line_of_name = lines[name].pop(0) if lines.get(name) else None
         try:
             binding = _binding(name, item | fields)
-            yield Entry(binding, SchemaValidator(binding.schema), file, line_of_name)
+            yield Definition(binding, SchemaValidator(binding.schema), file, line_of_name)
         except ToolDefinitionError as error:
             yield DefinitionFault(f"{name}: {error}", line_of_name)
 
@@ -126,7 +126,7 @@ def _binding(name: str, fields: dict[str, Any]) -> Binding:
 class DefinedBinding(Binding):
     """An entry and what runs it: a plain function, a tool of some framework, or nothing."""
 
-    def __init__(self, entry: Entry, runner: Any) -> None:
+    def __init__(self, entry: Definition, runner: Any) -> None:
         super().__init__(**{each.name: getattr(entry.binding, each.name) for each in dataclasses.fields(Binding)})
         self.identity = entry
         self._validator = entry.validator

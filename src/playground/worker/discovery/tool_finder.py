@@ -24,7 +24,7 @@ from playground.worker.discovery.origins import belongs, imported_names, is_func
 from playground.worker.discovery.targets import Scan, files_defining, scan, scan_folder
 
 if TYPE_CHECKING:
-    from playground.worker.discovery.definitions_files import Entry
+    from playground.worker.discovery.definitions_files import Definition
 
 
 @dataclass
@@ -200,14 +200,14 @@ class Discovery:
         """The same method is listed already, from an instance that only an agent or a list of its tools holds."""
         return location(self.tools[tool.name].binding.function) == location(tool.function)
 
-    def _read_definitions(self, file: str, alone: bool) -> list[Entry]:
+    def _read_definitions(self, file: str, alone: bool) -> list[Definition]:
         from playground.worker.discovery import definitions_files
 
-        entries: list[Entry] = []
+        entries: list[Definition] = []
 
         def read() -> None:
             for item in definitions_files.read(file):
-                if isinstance(item, definitions_files.Entry):
+                if isinstance(item, definitions_files.Definition):
                     entries.append(item)
                 else:
                     self.problems.append(Problem(file, item.line, str(item)))
@@ -232,7 +232,7 @@ class Discovery:
                 importer.read_source(file)
                 self.scanned_files.append(file)
 
-    def _functions(self, entry: Entry) -> dict[str, Any]:
+    def _functions(self, entry: Definition) -> dict[str, Any]:
         """The functions of the entry's name, by file: those written in a scanned file, else an imported one."""
         name = entry.function_name
         held = {file: vars(module)[name] for file, (module, _) in self._modules.items() if name in vars(module)}
@@ -242,11 +242,11 @@ class Discovery:
         beside = {file: value for file, value in found.items() if Path(file).is_relative_to(Path(entry.file).parent)}
         return beside or found
 
-    def _add_defined(self, entries: list[Entry]) -> None:
+    def _add_defined(self, entries: list[Definition]) -> None:
         for entry in entries:
             self.guarded(entry.file, functools.partial(self._join, entry))
 
-    def _join(self, entry: Entry) -> None:
+    def _join(self, entry: Definition) -> None:
         from playground.worker.discovery.definitions_files import DefinedBinding
 
         name, functions = entry.binding.name, self._functions(entry)

@@ -10,8 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from playground.text import short_path
-from playground.worker.adapters import FRAMEWORKS, version_of
+from playground.worker.adapters import version_of
 from playground.worker.binding import is_a
+from playground.worker.frameworks import FRAMEWORKS
 
 _WAY_ROUND = "Name its plain functions with --tools FILE:NAME, or serve the tools over MCP and use --mcp."
 

@@ -19,7 +19,7 @@ from playground.authoring.signature import innermost
 from playground.authoring.values import TooLarge, TooMany, to_json
 from playground.ipc import messages
 from playground.ipc.channel import LARGE
-from playground.ipc.outcome import Outcome, Span
+from playground.ipc.outcome import Outcome, SpanData
 from playground.worker import failures
 from playground.worker.binding import Binding, Prepared
 from playground.worker.execution import capture, direct_calls, results, tool_loop
@@ -37,7 +37,11 @@ running: ContextVar[Execution | None] = ContextVar("running", default=None)
 
 class Execution:
     def __init__(
-        self, request: messages.Run, binding: Binding, prepared: Prepared, send: Callable[[messages.CallEvent], None]
+        self,
+        request: messages.RunCall,
+        binding: Binding,
+        prepared: Prepared,
+        send: Callable[[messages.CallEvent], None],
     ) -> None:
         self.id: str = request["id"]
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -213,7 +217,7 @@ class Execution:
         return bool(self._request["debug"])
 
 
-def _spans(recorder: Recorder) -> list[Span]:
+def _spans(recorder: Recorder) -> list[SpanData]:
     spans = []
     for run in recorder.runs[:_MAX_SPANS]:
         # A run that is still going in another thread has not been masked yet.

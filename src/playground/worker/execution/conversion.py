@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from playground.authoring import media_types
 from playground.authoring.values import Converter
-from playground.ipc.outcome import MAX_ATTACHED_BYTES, Attachment, Outcome
+from playground.ipc.outcome import MAX_ATTACHED_BYTES, AttachmentData, Outcome
 from playground.worker.execution.media import Media, media_in_block, media_in_text, media_of
 
 _MOST_NOTES = 10
@@ -50,7 +50,7 @@ class _Marked(str):
 class ResultConverter(Converter):
     def __init__(self, max_bytes: float, max_items: float, early: bool = False, consume: bool = True) -> None:
         super().__init__(max_bytes, consume=consume, items=max_items)
-        self.attachments: dict[str, Attachment] = {}
+        self.attachments: dict[str, AttachmentData] = {}
         self.notes: dict[str, None] = {}
         self._early = early
         self._attached = 0

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from playground.ipc.outcome import DirectCall
+from playground.ipc.outcome import DirectCallData
 from playground.worker import importer
 from playground.worker.binding import Binding
 
@@ -34,13 +34,13 @@ def is_literal(value: Any) -> bool:
     return False
 
 
-def direct_call(binding: Binding, values: dict[str, Any]) -> DirectCall | None:
+def direct_call(binding: Binding, values: dict[str, Any]) -> DirectCallData | None:
     if binding.direct is None:
         binding.direct = _find(binding) or False
     return binding.direct if isinstance(binding.direct, dict) and is_literal(values) else None
 
 
-def _find(binding: Binding) -> DirectCall | None:
+def _find(binding: Binding) -> DirectCallData | None:
     function = binding.function
     if not inspect.isfunction(function) or not binding.runs_alone:
         return None

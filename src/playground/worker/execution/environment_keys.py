@@ -12,7 +12,7 @@ def report_keys(report: Callable[[list[str]], None]) -> None:
     real_putenv, worker = os.putenv, os.getpid()
 
     def putenv(name: Any, value: Any, /) -> None:
-        from playground.authoring.credentials import provider_keys  # most of a program's subprocesses never get here
+        from playground.masking.credentials import provider_keys  # most of a program's subprocesses never get here
 
         real_putenv(name, value)
         if os.getpid() == worker and (keys := provider_keys({os.fsdecode(name): os.fsdecode(value)})):

@@ -10,7 +10,7 @@ from playground.ipc.program_names import FED
 from playground.worker.execution import environment_keys
 from playground.worker.hooks import link, patches, tracebacks
 
-_SEAMS = {
+_PATCHES = {
     "httpx": "model_traffic:patch_httpx",
     "httpx2": "model_traffic:patch_httpx",
     "google.genai._api_client": "model_traffic:keep_gemini_on_httpx",
@@ -18,19 +18,12 @@ _SEAMS = {
     "aiohttp.client": "model_traffic:notice_aiohttp",
     "asyncio.base_events": "deadlines:patch_asyncio",
     "concurrent.futures._base": "deadlines:patch_futures",
-    "langchain_core.tools.base": "frameworks.langchain_gate:patch",
-    "pydantic_ai.agent": "frameworks.pydantic_ai_gate:patch",
-    "agents.agent": "frameworks.openai_agents_gate:patch",
-    "google.adk.runners": "frameworks.adk_gate:patch",
-    "strands.agent.agent": "frameworks.strands_gate:patch",
-    "laddr.core.tooling": "frameworks.laddr_gate:patch",
-    "smolagents.tools": "frameworks.smolagents_gate:patch",
 }
 
 
 def install() -> None:
     link.say_hello()
-    patches.on_import(_SEAMS)
+    patches.on_import(_PATCHES)
     environment_keys.report_keys(lambda keys: link.tell({"event": "keys", "keys": keys}))
     tracebacks.hide_our_frames()
     if not os.environ.get(FED):

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Iterator
 from types import ModuleType
 from typing import Any
 
-from playground.authoring.credentials import provider_keys
 from playground.ipc.program_messages import Ended, ProgramRequest, Requesting, Unwatched, Watch
+from playground.masking.credentials import provider_keys
 from playground.worker.hooks import link
 from playground.worker.hooks.gate import current, latest_request
 from playground.worker.hooks.patches import around

@@ -10,52 +10,60 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from playground.worker.frameworks import FRAMEWORKS, Framework
 from playground.worker.hooks import link
 
-_ESSENTIAL = "model_traffic"
+Patch = Callable[[ModuleType], None]
 
 
-def on_import(seams: dict[str, str]) -> None:
-    """`seams` gives each module's patch, as `module:function` in this package."""
-    sys.meta_path.insert(0, _Finder(seams))
-    for name in seams.keys() & sys.modules.keys():
-        _apply(seams[name], sys.modules[name])
+def on_import(libraries: dict[str, str]) -> None:
+    """Patch each framework that has a seam, and each of `libraries` with its `module:function` in this package."""
+    patches: dict[str, Patch] = {name: functools.partial(_patch_library, patch) for name, patch in libraries.items()}
+    patches |= {each.seam_in: functools.partial(_patch_framework, each) for each in FRAMEWORKS if each.seam_in}
+    sys.meta_path.insert(0, _Finder(patches))
+    for name in patches.keys() & sys.modules.keys():
+        patches[name](sys.modules[name])
 
 
-def _apply(patch: str, module: ModuleType) -> None:
-    """A framework that cannot be patched is safe: its tools are then caught as functions, or their replies held."""
+def _patch_library(patch: str, module: ModuleType) -> None:
     file, _, function = patch.partition(":")
     with link.ours(f"preparing {module.__name__}"):
+        getattr(importlib.import_module(f"{__package__}.{file}"), function)(module)
+
+
+def _patch_framework(framework: Framework, module: ModuleType) -> None:
+    """A framework that cannot be patched is still safe, as its calls are then decided in the reply."""
+    if framework.module not in sys.modules:  # the project's own package of the same name
+        return
+    with link.ours(f"preparing {module.__name__}"):
         try:
-            getattr(importlib.import_module(f"{__package__}.{file}"), function)(module)
+            importlib.import_module(f"{framework.folder}.seam").patch(module)
         except (ImportError, AttributeError) as error:
-            if file == _ESSENTIAL:
-                raise
             message = (
-                f"The hooks do not know this version of {module.__name__.partition('.')[0]} ({error}). "
-                "Its tools are caught as plain functions, or else their replies are held."
+                f"The hooks do not know this version of {framework.distribution} ({error}). "
+                "Its calls are decided in the model's reply."
             )
             link.tell({"event": "fault", "message": message, "traceback": ""})
 
 
 class _Finder:
-    def __init__(self, seams: dict[str, str]) -> None:
-        self._seams = seams
+    def __init__(self, patches: dict[str, Patch]) -> None:
+        self._patches = patches
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
-        if name not in self._seams:
+        if name not in self._patches:
             return None
         others = [each for each in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(each, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader, self._seams[name])  # type: ignore[assignment]
+            spec.loader = _Loader(spec.loader, self._patches[name])  # type: ignore[assignment]
         return spec
 
 
 class _Loader:
     """Wraps and does not change a loader, since pytest has one for all modules."""
 
-    def __init__(self, loader: Any, patch: str) -> None:
+    def __init__(self, loader: Any, patch: Patch) -> None:
         self._loader, self._patch = loader, patch
 
     def __getattr__(self, name: str) -> Any:
@@ -63,7 +71,7 @@ class _Loader:
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        _apply(self._patch, module)
+        self._patch(module)
 
 
 def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:

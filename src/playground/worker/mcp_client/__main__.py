@@ -11,13 +11,13 @@ from playground.worker.discovery import load_report
 from playground.worker.execution import tool_loop
 from playground.worker.execution.call_execution import Execution
 from playground.worker.mcp_client.bindings import RemoteBinding
-from playground.worker.mcp_client.library import Library
+from playground.worker.mcp_client.mcp_resources import Library
 from playground.worker.mcp_client.remote import Remote
 from playground.worker.mcp_client.transports import Transport
-from playground.worker.server import Server, serve
+from playground.worker.server import WorkerServer, serve
 
 
-class Relay(Server):
+class Relay(WorkerServer):
     """Lists the server's tools, and again whenever they have changed."""
 
     def _perform(self, request: WorkerRequest) -> None:

@@ -13,9 +13,9 @@ from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.schemas import SchemaValidator
 from playground.worker.adapters import mcp_questions
 from playground.worker.adapters.mcp_common import describe, progress_to, result_value
-from playground.worker.adapters.mcp_sdk import send
 from playground.worker.binding import Binding, Prepared
 from playground.worker.execution import tool_loop
+from playground.worker.frameworks.mcp_sdk.adapter import send
 from playground.worker.mcp_client.remote import Remote
 
 

@@ -17,8 +17,8 @@ from pydantic import ValidationError
 
 from playground.authoring.errors import ToolDefinitionError
 from playground.worker import failures
-from playground.worker.adapters.mcp_common import Connection, all_pages, first_cause
-from playground.worker.adapters.mcp_sdk import open_client
+from playground.worker.adapters.mcp_common import OpenClient, all_pages, first_cause
+from playground.worker.frameworks.mcp_sdk.adapter import open_client
 from playground.worker.mcp_client.transports import Transport
 from playground.worker.mcp_client.wiretap import Wiretap
 
@@ -35,7 +35,7 @@ async def _assume_complete(message: Any, call_next: Any) -> Any:
 
 
 @dataclass
-class Offer:
+class ToolListing:
     """`refused` says, by its name, why a tool is left out."""
 
     name: str
@@ -51,7 +51,7 @@ class Remote:
     def __init__(self, transport: Transport, changed: Callable[[], object]) -> None:
         self.transport = transport
         self.wiretap = Wiretap(changed, not transport.url)
-        self.connection = Connection(self._open)
+        self.connection = OpenClient(self._open)
         self._changed = changed
         self._faults: dict[str, str] = {}
 
@@ -97,8 +97,8 @@ class Remote:
                 kept.append(tool)
         return result | {"tools": kept}
 
-    async def offer(self, patience: float) -> Offer:
-        async def ask() -> Offer:
+    async def offer(self, patience: float) -> ToolListing:
+        async def ask() -> ToolListing:
             client = await self.connection.client()
             self._faults = {}
             tools = await self._tools(client, all_pages(client.list_tools, "tools"))
@@ -107,7 +107,7 @@ class Remote:
             can = client.server_capabilities
             has_library = can.resources is not None or can.prompts is not None
             name = getattr(client.server_info, "name", "")
-            return Offer(name, client.instructions or "", tools, refused, has_library)
+            return ToolListing(name, client.instructions or "", tools, refused, has_library)
 
         try:
             return await self._within(patience, ask())

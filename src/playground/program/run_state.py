@@ -1,0 +1,74 @@
+"""What the parts that follow one run of a program have in common."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from playground.engine.runner import CallRunner
+from playground.ipc.messages import Debug
+from playground.ipc.program_messages import ProgramRequest
+from playground.program.program_tools import ProgramTools
+from playground.program.tape import Tape
+from playground.replay.comparison import Difference
+
+Send = Callable[[ProgramRequest], None]
+
+
+@dataclass(frozen=True)
+class Restart:
+    """How the call that a tape leads up to is made again. With `afresh`, the calls before it really run again too."""
+
+    arguments: dict[str, Any] | None = None
+    debug: Debug | None = None
+    afresh: bool = False
+
+
+@dataclass
+class Memory:
+    """What outlasts a restart and is never stored: pickled results, and the calls that were once approved."""
+
+    keepsakes: dict[str, str] = field(default_factory=dict)
+    approved: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Run:
+    """With a `tape` and no `restart`, it is a test: nothing is sent, and the first difference ends the program.
+
+    Attributes:
+        memory: None where there will be no restart.
+        trusts_tape: A call that was approved in the recording needs no approval now.
+        failure: What that first difference was.
+    """
+
+    runner: CallRunner
+    tools: ProgramTools
+    interrupt: Callable[[], None]
+    on_fault: Callable[[BaseException], None]
+    tape: Tape | None = None
+    restart: Restart | None = None
+    memory: Memory | None = None
+    trusts_tape: bool = False
+    failure: tuple[str, list[Difference]] | None = None
+    tasks: set[asyncio.Task[None]] = field(default_factory=set)
+
+    @property
+    def is_test(self) -> bool:
+        return self.tape is not None and self.restart is None
+
+    def fail(self, send: Send, message: str, found: list[Difference] | None = None) -> None:
+        self.failure = self.failure or (message, found or [])
+        send({"op": "halt", "id": "", "message": "the run differs from the recording, so it was stopped."})
+
+    def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        def ended(task: asyncio.Task[None]) -> None:
+            self.tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.on_fault(error)
+
+        self.tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(ended)
+        return task

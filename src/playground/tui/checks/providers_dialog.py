@@ -1,0 +1,76 @@
+"""One tool as each provider gets it."""
+
+from __future__ import annotations
+
+import json
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.strip import Strip
+
+from playground.analysis.differences import unified
+from playground.checks.provider_views import VIEWS, schema_in
+from playground.ipc.definition import ToolSpec
+from playground.text import as_json, one_line
+from playground.tui.theme import BOLD, Palette
+from playground.tui.widgets.dialogs import Dialog
+from playground.tui.widgets.lines import DrawingView
+from playground.tui.widgets.page import Page
+from playground.tui.widgets.styled_text import diff_text, json_text
+
+_LABELS = {"openai": "OpenAI", "anthropic": "Anthropic", "gemini": "Gemini", "mcp": "MCP"}
+_DIFFERENCE_LINES = 200
+_SHOWN = 20_000
+
+
+class ProvidersDialog(Dialog[None]):
+    BINDINGS = [
+        Binding("left", "step(-1)", "Previous provider", priority=True),
+        Binding("right", "step(1)", "Next provider", priority=True),
+        Binding("y", "copy", "Copy"),
+    ]
+
+    def __init__(self, spec: ToolSpec, model: str) -> None:
+        super().__init__(f"{one_line(spec.name, 40)}, as each provider gets it", large=True)
+        self._spec = spec
+        self._provider = next((name for name in VIEWS if model.startswith(f"{name}/")), "openai")
+        self._document = DrawingView(self._draw)
+
+    def body(self) -> ComposeResult:
+        yield self._document
+
+    def hints(self) -> list[tuple[str, str, str]]:
+        return [("←", "previous", "screen.step(-1)"), ("→", "next", "screen.step(1)"), ("y", "copy", "screen.copy")]
+
+    def action_step(self, step: int) -> None:
+        names = list(VIEWS)
+        self._provider = names[(names.index(self._provider) + step) % len(names)]
+        self._document.show(self._draw)
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(as_json(VIEWS[self._provider](self._spec), 2))
+        self.notify("Copied")
+
+    def _draw(self, width: int, colours: Palette) -> list[Strip]:
+        page, view = Page(width, colours), VIEWS[self._provider](self._spec)
+        tabs = (
+            Text(f"[{label}]", colours.primary + BOLD) if name == self._provider else Text(f" {label} ", colours.muted)
+            for name, label in _LABELS.items()
+        )
+        page.add(Text(" ").join(tabs))
+        if (sent := schema_in(view)) != self._spec.input_schema:
+            page.heading("What LiteLLM changes in the schema")
+            lines = unified(_in_order(self._spec.input_schema), _in_order(sent))
+            page.add(diff_text([line[:400] for line in lines[:_DIFFERENCE_LINES]], colours))
+        page.heading("Definition")
+        text = as_json(view, 2)
+        page.add(json_text(text[:_SHOWN], colours))
+        if len(text) > _SHOWN:
+            page.say("… there is more: y copies it whole", colours.warning)
+        return page.strips
+
+
+def _in_order(schema: object) -> object:
+    """The order of keywords means nothing, and would fill the difference."""
+    return json.loads(json.dumps(schema, sort_keys=True))

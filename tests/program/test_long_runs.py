@@ -1,0 +1,46 @@
+"""`run --plain` lets go of what is finished, which it may do between any two events."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+from support.programs import program
+
+from playground.cli import plain_program
+from playground.program.launch import Launch
+from playground.sessions import store
+from playground.sessions.entries import Call, Prompt
+from playground.sessions.session import Session
+from playground.settings import Settings
+
+pytestmark = pytest.mark.slow
+
+AGENT = """
+    from agent_loop import loop
+    def look(n): return n * 2
+    for prompt in "abc": loop(lambda _, given: look(**given), "look", prompt=prompt)
+"""
+
+
+async def test_a_run_is_recorded_whole_whenever_its_past_is_let_go(providers, monkeypatch, capfd):
+    class Forgetful(Session):
+        def append(self, event, soon=False):
+            asyncio.get_running_loop().call_soon(self.set_down)
+            return super().append(event, soon)
+
+    monkeypatch.setattr(plain_program, "Session", Forgetful)
+    providers.script += [[["look", {"n": 1}], ["look", {"n": 2}]], "Done."]
+    settings = Settings(approve="all")
+    status = await plain_program.follow(Launch(program(AGENT), captured=False, fed=False), settings, None)
+    told = capfd.readouterr().err
+    assert (status, told.count("look(n=1)  ok"), told.count("look(n=2)  ok")) == (0, 3, 3), told
+    saved = store.read(store.locate("last", Path(settings.sessions)))
+    conversations = [
+        [
+            each.text if isinstance(each, Prompt) else each.sent
+            for each in branch.entries
+            if isinstance(each, Prompt | Call)
+        ]
+        for branch in saved.timeline.branches.values()
+    ]
+    assert (conversations, saved.problems) == ([[prompt, "2", "4"] for prompt in "abc"], [])
