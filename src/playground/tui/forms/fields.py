@@ -268,7 +268,7 @@ class Field(Vertical):
         self._state_label.update(_STATE_LABELS[state])
         self.set_class(state != "value", "-absent")
 
-    def on_editor_touched(self) -> None:
+    def on_value_editor_touched(self) -> None:
         self._enter("value")
         self._editor.open()
 
