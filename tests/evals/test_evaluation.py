@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, REPOSITORY, Person, playground, strict, until, write
 from support.scripted import Refusal, Reply, calls, says
-from support.tiny_model import Hub, needs_extra
+from support.tiny_model import Hub
 
 from playground.engine.approval import Decision
 from playground.errors import UsageError
@@ -260,7 +260,6 @@ async def test_ctrl_c_keeps_what_is_done(model):
 
 
 @pytest.mark.slow
-@needs_extra
 def test_only_the_flag_agrees_to_the_local_models_download(monkeypatch, tmp_path):
     write("tools/kit.py", TOOLS)
     write("e.yaml", "models: [local]\ncases: [{prompt: Hello, tool: none}]")

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 from support import COMMAND, until, write
-from support.tiny_model import needs_extra, published_files
+from support.tiny_model import published_files
 
 from playground.analysis.waterfall import Waterfall, breakdown
 from playground.models.client import ModelFailed
@@ -64,7 +64,6 @@ async def test_a_cancelled_download_leaves_nothing_whole_and_resumes(local, hub,
     assert (starter.path().read_bytes(), starter.unfinished().exists()) == (DATA, False)
 
 
-@needs_extra
 async def test_waiting_for_the_download_is_start_up_while_it_lasts_and_once_it_is_stopped(start, local, hub):
     hub.files[READY_MADE] = DATA
     hub.second_half.clear()
@@ -120,7 +119,6 @@ async def test_a_download_that_cannot_succeed_says_why_and_keeps_nothing(local, 
     assert (starter.path().exists(), list(starter.unfinished().iterdir())) == (False, [])
 
 
-@needs_extra
 async def test_nothing_is_downloaded_without_consent(hub):
     hub.files[READY_MADE] = DATA
     with pytest.raises(ModelFailed, match=r"--model local to agree to the 1\.9 GB"):
@@ -129,7 +127,6 @@ async def test_nothing_is_downloaded_without_consent(hub):
 
 
 @pytest.mark.slow
-@needs_extra
 async def test_the_publishers_weights_are_converted_and_served_to_several_at_once(start, local, hub):
     hub.files = published_files()
     engines = [await start(TOOLS, **TINY) for _ in range(2)]
@@ -152,7 +149,6 @@ async def test_the_publishers_weights_are_converted_and_served_to_several_at_onc
 
 
 @pytest.mark.slow
-@needs_extra
 async def test_another_file_is_served_warmed_and_told_when_its_context_is_full(start, local, hub, monkeypatch):
     hub.files = published_files()
     await finish(local.download())
@@ -168,7 +164,6 @@ async def test_another_file_is_served_warmed_and_told_when_its_context_is_full(s
 
 
 @pytest.mark.slow
-@needs_extra
 async def test_the_tools_are_read_once_and_kept_privately_within_a_bound(start, local, hub, monkeypatch):
     async def launch():
         """Whether a new server had to read the tools."""
@@ -208,7 +203,6 @@ async def test_a_hub_that_wants_a_token_gets_it_and_a_socks_proxy_is_explained(l
     assert starter.path().read_bytes() == DATA
 
 
-@needs_extra
 @pytest.mark.parametrize(("name", "told"), [("absent.gguf", "There is no file"), ("notes.gguf", "loading notes.gguf")])
 async def test_a_file_that_is_no_model_is_explained(start, local, name, told):
     write("notes.gguf", "This is not a model at all.")
@@ -218,7 +212,6 @@ async def test_a_file_that_is_no_model_is_explained(start, local, name, told):
 
 
 @pytest.mark.slow
-@needs_extra
 async def test_the_flag_is_consent_and_the_server_dies_with_a_killed_playground(hub):
     def children():
         table = subprocess.run(["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout

@@ -3,17 +3,10 @@
 import hashlib
 import json
 import math
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
 from playground.models.local import starter
-
-needs_extra = pytest.mark.skipif(
-    not starter.can_run() and not os.environ.get("CI"), reason="the local extra is not installed"
-)
 
 WIDTH = 64
 ONE, TWO = b"\x80\x3f", b"\x00\x40"  # as bfloat16

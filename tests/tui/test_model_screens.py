@@ -5,7 +5,7 @@ import json
 import pytest
 from support import until, wire, write
 from support.driving import driving
-from support.tiny_model import needs_extra, published_files
+from support.tiny_model import published_files
 
 from playground.models import offers, remembered
 from playground.models.local import starter
@@ -153,7 +153,6 @@ async def test_settings_are_checked_sent_and_recorded(start, model):
 
 
 @pytest.mark.slow
-@needs_extra
 async def test_the_download_is_asked_about_shown_cancelled_and_resumed(start, hub, local):
     hub.files, local.may_download = published_files(), False
     hub.second_half.clear()
