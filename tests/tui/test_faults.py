@@ -12,7 +12,7 @@ from textual import events
 from textual.widgets import Static
 
 from playground.tui.forms.arguments_dialog import ArgumentsDialog
-from playground.tui.widgets.dialogs import Confirm, TextDialog
+from playground.tui.widgets.dialogs import ChoiceDialog, Confirm, TextDialog
 
 pytestmark = pytest.mark.slow
 
@@ -266,3 +266,11 @@ async def test_a_closed_dialog_is_freed(start, key):
         await user.press("escape")
         await user.waits_for_stillness()
         await until(lambda: gc.collect() is not None and not parts)
+
+
+@pytest.mark.parametrize("dialog", [lambda: ChoiceDialog("Choose", {"a": ("A", "")}), lambda: TextDialog("Type", str)])
+async def test_a_dialog_may_open_as_the_app_ends(start, dialog):
+    async with driving(await start(TOOLS)) as user:
+        asyncio.get_running_loop().call_soon(user.app.push_screen, opened := dialog())
+    await until(lambda: opened._mounted_event.is_set())
+    assert user.app.faults == {}

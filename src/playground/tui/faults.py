@@ -103,8 +103,11 @@ def in_place_of_drawing(node: DOMNode, error: Exception, width: int) -> list[Str
 
 
 def _is_leaving(node: object) -> bool:
-    """A widget that is being removed still gets its queued messages, but may have lost its children or had none."""
-    return isinstance(node, Widget) and node._pruning
+    """A widget that is being removed still gets its queued messages, but may have lost its children or had none.
+
+    So does every widget once the app ends: from then on Textual mounts a screen without waiting for what is in it.
+    """
+    return isinstance(node, Widget) and (node._pruning or not node.app.is_running)
 
 
 def _shield(widget: Widget) -> None:
