@@ -1,6 +1,9 @@
 """What is typed at a waiting approval: a lone key decides, and a sentence never does."""
 
 import asyncio
+import os
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -11,8 +14,10 @@ from support.terminal import at_terminal
 from textual import events
 from textual.keys import _character_to_key
 
+from playground.cli.terminal_approver import Terminal
 from playground.settings import Rule
 from playground.tui.approval.lone_keys import PAUSE
+from playground.tui.approval.panel import READING_TIME
 
 pytestmark = pytest.mark.slow
 
@@ -92,6 +97,102 @@ async def test_allowing_a_tool_takes_a_second_step(start, model, key):
         await user.decides("y")
         await user.waits(2)
     assert (Path("ran.txt").read_text(), Path("playground.toml").exists()) == ("onetwo", key == "s")
+
+
+LONG = "a line\n" * 30
+
+
+async def waiting(user, *paths):
+    """A call for each path, each waiting for approval."""
+    for number, path in enumerate(paths, 1):
+        user.app.ui.start(user.engine.runner.call("wipe", {"path": path}, "chat"))
+        await until(lambda number=number: len(user.main.approvals.pending) == number)
+    await user.decides()
+    return user.calls
+
+
+def withdraw(user, call):
+    user.engine.runner.running[call.id].stop()
+
+
+async def pressed_before(user, when, *keys):
+    """Keys that were typed at one moment, however long they take to arrive."""
+    for key in keys:
+        event = events.Key(key, key if len(key) == 1 else None)
+        event.time = when
+        user.app.post_message(event)
+    await user.pilot.pause()
+    await user.decides()
+
+
+async def test_a_key_that_was_meant_for_a_withdrawn_call_decides_no_other(start):
+    async with driving(await start(TOOLS)) as user:
+        *firsts, last = await waiting(user, "y", "Y", "N", "a", "s", "last")
+        for call in firsts:
+            withdraw(user, call)
+            just_after = time.monotonic() + READING_TIME / 2
+            await until(lambda call=call: call.finished)
+            await pressed_before(user, just_after, call.arguments["path"], "enter")
+            assert "confirm" not in user.screen
+            assert user.app.screen is user.main
+        assert last.decided is None
+        await user.decides("y")
+        await user.waits()
+    assert Path("ran.txt").read_text() == "last"
+
+
+async def test_the_confirmation_of_a_rule_goes_with_its_call(start):
+    async with driving(await start(TOOLS)) as user:
+        first, second = await waiting(user, "one", "two")
+        await user.decides("a")
+        await user.sees("confirm: allow wipe")
+        withdraw(user, first)
+        just_after = time.monotonic() + READING_TIME / 2
+        await until(lambda: first.finished)
+        await pressed_before(user, just_after, "y", "enter")
+        assert second.decided is None
+
+
+async def test_the_chosen_call_stays_chosen_when_an_earlier_one_is_withdrawn(start):
+    async with driving(await start(TOOLS)) as user:
+        first, second, third = await waiting(user, "one", "two", "three")
+        await user.press("right")
+        withdraw(user, first)
+        await user.sees("2 calls wait")
+        await user.decides("y")
+        await until(lambda: second.finished or third.finished)
+    assert Path("ran.txt").read_text() == "two"
+
+
+@pytest.mark.parametrize("keys", ["Y", "yy"])
+async def test_a_call_that_was_never_in_sight_goes_on_waiting(start, keys):
+    async with driving(await start(TOOLS)) as user:
+        first, second = await waiting(user, LONG, "unseen")
+        await user.sees("Y run shown")
+        await user.decides(*keys)
+        await until(lambda: first.finished)
+        await user.sees("unseen")
+        assert second.decided is None
+
+
+async def test_at_the_plain_terminal_a_line_for_a_withdrawn_call_decides_no_other(start, monkeypatch):
+    def hear(text, end="\n"):
+        told.append(text)
+        if '"two"' in text:  # the answer to the first was already on its way
+            asyncio.get_running_loop().call_soon(os.write, keyboard, b"y\n")
+        elif text.endswith("always: ") and any('"two"' in each for each in told):
+            asyncio.get_running_loop().call_later(0.05, os.write, keyboard, b"n mine\n")
+
+    told, runner = [], (await start(TOOLS)).runner
+    runner.gate.approver = Terminal(runner).approve
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb"), os.fdopen(terminal) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        monkeypatch.setattr("playground.cli.terminal_approver.tell", hear)
+        _, second = [asyncio.create_task(runner.call("wipe", {"path": each}, "chat")) for each in ("one", "two")]
+        await until(lambda: told and told[-1].endswith("always: "))
+        next(iter(runner.running.values())).stop()
+        assert (await second).decided.reason == "mine"
 
 
 async def test_a_paste_goes_to_the_prompt(start, model):

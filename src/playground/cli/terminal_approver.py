@@ -18,6 +18,9 @@ from playground.sessions.entries import Call, Entry
 from playground.text import as_json, strict_json
 from playground.toolbox.source import Refused
 
+_READING_TIME = 0.3
+"""Seconds after a question is printed in which no key can be meant for it."""
+
 
 class Terminal:
     def __init__(self, runner: CallRunner) -> None:
@@ -35,12 +38,16 @@ class Terminal:
             choices = "y run, n deny, e edit, m answer" + (", a always" if question.always else "")
             self._said = ""
             try:
+                await asyncio.sleep(_READING_TIME)
                 while True:
                     posix.discard_typed_input(sys.stdin.fileno())
                     if decision := await self._act((await _read_line(f"{choices}: ")).strip(), question):
                         return decision
             except EOFError:
                 return Decision("deny", reason=self._said)
+            except asyncio.CancelledError:
+                tell(f"\nThe question about {question.call.tool} is withdrawn.")
+                raise
 
     async def _act(self, line: str, question: Question) -> Decision | None:
         """Only a line that is nothing but a yes runs the call: "yes, but not that one" is a sentence."""

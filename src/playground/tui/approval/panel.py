@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import Static
@@ -28,7 +30,7 @@ from playground.tui.widgets.styled_text import content, plain, value_text, wrapp
 from playground.tui.widgets.text_box import TextBox
 
 READING_TIME = 0.3
-"""Seconds after a question appears in which no key can be meant for it."""
+"""Seconds after a call is drawn in which no key can be meant for it."""
 
 _SHOWN = 20_000
 
@@ -37,7 +39,8 @@ _SHOWN = 20_000
 class Pending:
     question: Question
     decision: asyncio.Future[Decision]
-    since: float
+    shown: float = math.inf
+    """When it came into sight. Never, as long as it has not."""
 
     def decide(self, decision: Decision) -> None:
         if not self.decision.done():
@@ -48,6 +51,7 @@ class _Values(DrawingView):
     """Has the keyboard while the panel does. Says how much is out of sight whenever that changes."""
 
     typing: LoneKeys
+    painted: Callable[[], None]
 
     class Moved(Message):
         pass
@@ -70,6 +74,10 @@ class _Values(DrawingView):
 
     def on_resize(self) -> None:
         self.post_message(self.Moved())
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self.painted()
+        return super().render_lines(crop)
 
     def redraw(self) -> None:
         super().redraw()
@@ -96,8 +104,8 @@ class ApprovalPanel(Vertical):
         Binding("m", "choose('answer')", "Answer in the tool's place", id="approval.answer"),
         Binding("a", "choose('always')", "Always allow this tool in this session", id="approval.always"),
         Binding("s", "choose('save')", "Always allow it, and save the rule", id="approval.save"),
-        Binding("Y", "choose('run_all')", "Run all that wait", id="approval.run_all"),
-        Binding("N", "choose('deny_all')", "Deny all that wait", id="approval.deny_all"),
+        Binding("Y", "choose('run_all')", "Run all that were shown", id="approval.run_all"),
+        Binding("N", "choose('deny_all')", "Deny all that were shown", id="approval.deny_all"),
         Binding("left", "move(-1)", "Previous call", priority=True, id="approval.previous"),
         Binding("right", "move(1)", "Next call", priority=True, id="approval.next"),
     ]
@@ -125,22 +133,23 @@ class ApprovalPanel(Vertical):
         self._keys.auto_links = False
         self._is_typing, self._prompt = is_typing, prompt
         self._claimed = 0.0
-        self._cursor = 0
-        self._tops: list[int] = []
-        self._drawn: list[Pending] = []
+        self._chosen: Pending | None = None
+        self._lines: dict[Pending, range] = {}
+        """Where each call was drawn, until the panel has caught up with its end."""
         self._key_time = 0.0
         self._aims: list[Pending] = []
         """The calls that the held keys were pressed for."""
         self._widening: tuple[str, Pending, str] | None = None
         """A choice that adds a rule and waits for its second step, with its call and the letter that began it."""
         self.typing = self.view.typing = LoneKeys(self.view, self, self._write, go_to_prompt)
+        self.view.painted = self._note_shown
 
     def compose(self) -> ComposeResult:
         yield self.view
         yield self._keys
 
     async def ask(self, question: Question) -> Decision:
-        item = Pending(question, asyncio.get_running_loop().create_future(), time.monotonic())
+        item = Pending(question, asyncio.get_running_loop().create_future())
         self.pending.append(item)
         self.call_later(self._update)
         self.call_later(self._claim_keys)
@@ -179,22 +188,45 @@ class ApprovalPanel(Vertical):
 
     @property
     def current(self) -> Pending | None:
-        waiting = self._open
-        return waiting[min(self._cursor, len(waiting) - 1)] if waiting else None
+        """The chosen call or, once that is over, the one after it."""
+        waiting, drawn = self._open, list(self._lines)
+        onward = drawn[drawn.index(self._chosen) :] if self._chosen in self._lines else [self._chosen]
+        return next((each for each in [*onward, *reversed(drawn), *waiting] if each in waiting), None)
 
     @property
     def ready(self) -> bool:
         """Whether a key pressed now would count."""
         now = time.monotonic()
         quiet = self.typing.is_quiet(now) and not self.typing.keys
-        return self.view.has_focus and bool(self._open) and quiet and self._was_read(self._open[-1], now)
+        is_read = list(self._lines) == self._open and {self.current, *self._in_sight()} <= set(self._read_by(now))
+        return self.view.has_focus and quiet and is_read
 
-    def _was_read(self, item: Pending, when: float) -> bool:
-        return when > max(item.since, self._claimed) + READING_TIME
+    def _in_sight(self) -> list[Pending]:
+        top, height = self.view.scroll_offset.y, self.view.size.height
+        return [item for item, lines in self._lines.items() if lines.start < top + height and top < lines.stop]
+
+    def _note_shown(self) -> None:
+        for item in self._in_sight():
+            if item.shown == math.inf:
+                item.shown = time.monotonic()
+                self.call_later(self._show_keys)
+
+    def _forget_if_withdrawn(self) -> None:
+        """Others move into a withdrawn call's place, where a key that was meant for it must not find them."""
+        if any(item.decision.cancelled() for item in self._lines):
+            for item in self._open:
+                if item is not self._chosen:
+                    item.shown = math.inf
+
+    def _read_by(self, when: float) -> list[Pending]:
+        """The calls that a key pressed then can have been meant for."""
+        self._forget_if_withdrawn()
+        return [item for item in self._open if when > max(item.shown, self._claimed) + READING_TIME]
 
     def _update(self) -> None:
-        current, waiting = self.current, self._open
-        self._cursor = waiting.index(current) if current else 0
+        self._forget_if_withdrawn()
+        self._chosen = current = self.current
+        self._lines = {}
         self.post_message(self.Changed(current))
         self.display = current is not None
         if self._widening and self._widening[1] is not current:
@@ -203,8 +235,8 @@ class ApprovalPanel(Vertical):
             return
         self._set_title()
         self.view.show(self._draw, keep_place=True)
-        if len(self._tops) > self._cursor:
-            self.view.scroll_to(y=self._tops[self._cursor], animate=False, force=True)
+        if current in self._lines:
+            self.view.scroll_to(y=self._lines[current].start, animate=False, force=True, immediate=True)
         self._show_keys()
 
     def _show_keys(self) -> None:
@@ -213,7 +245,8 @@ class ApprovalPanel(Vertical):
         waiting = self._open
         hints = [("y", "run", "run"), ("n", "deny", "deny"), ("e", "edit", "edit"), ("m", "answer", "answer")]
         hints = hints if current.question.validated.spec.runnable else [hints[3], hints[1]]
-        for_all = [("Y", "run all", "run_all"), ("N", "deny all", "deny_all")] if len(waiting) > 1 else []
+        which = "shown" if any(item.shown == math.inf for item in waiting) else "all"
+        for_all = [("Y", f"run {which}", "run_all"), ("N", f"deny {which}", "deny_all")] if len(waiting) > 1 else []
         rule = current.question.always
         rows = [
             *([hints + for_all] if self.app.size.width > 150 or self.screen.has_class("-narrow") else [hints, for_all]),
@@ -231,16 +264,17 @@ class ApprovalPanel(Vertical):
 
     def _draw(self, width: int, colours: Palette) -> list[Strip]:
         strips: list[Strip] = []
-        self._tops, self._drawn, current = [], self._open, self.current
+        self._forget_if_withdrawn()
+        self._chosen, self._lines = self.current, {}
         for item in self._open:
-            self._tops.append(len(strips))
-            question = item.question
-            sign, style = ("▶ ", colours.warning + BOLD) if item is current else ("  ", BOLD)
+            top, question = len(strips), item.question
+            sign, style = ("▶ ", colours.warning + BOLD) if item is self._chosen else ("  ", BOLD)
             client = question.call.proposed.client
             lines = [plain(sign + question.call.tool + (f", for {client}" if client else ""), style)]
             lines += [plain(question.why, colours.warning)] if question.why else []
             lines += _argument_lines(question.validated.values, colours, _SHOWN // len(self._open))
             strips += [strip for n, line in enumerate(lines) for strip in wrapped(line, width, colours, 4 if n else 0)]
+            self._lines[item] = range(top, len(strips))
         return strips
 
     def on__values_moved(self) -> None:
@@ -283,7 +317,8 @@ class ApprovalPanel(Vertical):
         self._show_keys()
 
     def action_move(self, step: int) -> None:
-        self._cursor = (self._cursor + step) % max(len(self._open), 1)
+        if current := self.current:
+            self._chosen = self._open[(self._open.index(current) + step) % len(self._open)]
         self._update()
 
     def action_choose(self, choice: str) -> None:
@@ -291,7 +326,7 @@ class ApprovalPanel(Vertical):
 
     def choose(self, choice: str, when: float, item: Pending | None = None, letter: str = "") -> None:
         """`when` the key was pressed, which may be well before it is handled."""
-        seen = [each for each in self._open if each in self._drawn and self._was_read(each, when)]
+        seen = self._read_by(when)
         if (item := item or self.current) is None or item not in seen:
             return
         widening, self._widening = self._widening, None
