@@ -33,6 +33,26 @@ async def test_a_file_that_declared_tools_import_is_a_helper(start):
     assert (found, (await engine.runner.call("shout", {"text": "a"})).result) == ({"shout", "whisper"}, "*a**a*")
 
 
+async def test_a_declared_tool_counts_whatever_its_python_name(start):
+    source = """
+        from playground import tool
+        @tool(name="one")
+        def _one(): pass
+        @tool(name="two")
+        def __two(): pass
+        class _Desk:
+            @tool(name="three")
+            def _three(self): pass
+            @staticmethod
+            @tool(name="four")
+            def _four(): pass
+        _desk = _Desk()
+        def helper(): pass
+    """
+    _, found = await names(start, {"tools/kit.py": source})
+    assert found == {"one", "two", "three", "four"}
+
+
 async def test_a_module_has_one_state_under_any_name(start):
     files = {
         "tools/_state.py": "seen = []",

@@ -104,3 +104,25 @@ async def test_injected_arguments_come_from_the_developer_and_never_the_model(lo
     assert "user_id" in await bench.refusal("who", note="", user_id="root")
     assert await bench.result("running") == ["pro", "pro"]
     assert "`state` setting" in (await bench.failure("lacking")).message
+
+
+async def test_a_tool_with_a_private_python_name_is_listed_and_no_helper(load):
+    bench = await load("""
+        from langchain_core.tools import BaseTool, tool
+
+        @tool("seats_left")
+        def _lookup(row: str) -> int:
+            "Count the free seats."
+            return 3
+
+        class _Base(BaseTool):
+            def _run(self): return self.name
+
+        class _Book(_Base):
+            name: str = "book"
+            description: str = "Book a seat."
+
+        def main(): pass
+    """)
+    assert set(bench.tools) == {"seats_left", "book"}
+    assert bench.problems == []

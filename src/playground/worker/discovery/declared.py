@@ -91,7 +91,7 @@ class Search:
     def in_class(self, kind: type) -> Iterator[tuple[object, Declared]]:
         """Tools declared in the body of a service class. Its methods need an instance, and are found through that."""
         for name, member in list(vars(kind).items()):
-            if name.startswith("_"):
+            if is_special(name):
                 continue
             if is_a(member, (staticmethod, classmethod)):
                 yield from self.inside(getattr(kind, name), _DEPTH)
@@ -135,14 +135,19 @@ def _parts(value: Any) -> list[object]:
     if is_a(value, type) or not is_users_class(kind):
         return []
     attributes = object.__getattribute__(value, "__dict__") if kind.__dictoffset__ else {}
-    parts = [part for name, part in attributes.items() if not name.startswith("__")]
+    parts = [part for name, part in attributes.items() if not is_special(name)]
     members = {name: member for base in reversed(kind.__mro__) for name, member in vars(base).items()}
     for name, member in members.items():
-        if is_a(member, Tool) and not name.startswith("_"):
+        if is_a(member, Tool):
             parts.append(getattr(value, name))
-        elif is_a(member, FunctionType) and vars(member) and not name.startswith("_"):
+        elif is_a(member, FunctionType) and vars(member) and not is_special(name):
             parts.append(MethodType(member, value))
     return parts
+
+
+def is_special(name: str) -> bool:
+    """Python's own names. Any other may hold a declared tool, however private it looks."""
+    return name.startswith("__") and name.endswith("__")
 
 
 def is_users_class(kind: type) -> bool:

@@ -19,7 +19,7 @@ from playground.worker.adapters import too_old, wanted_adapters
 from playground.worker.adapters.plain import plain_tool
 from playground.worker.binding import Binding, Blueprint, Container, Unusable, is_a
 from playground.worker.discovery import factories, unsupported
-from playground.worker.discovery.declared import Declared, Search, is_users_class
+from playground.worker.discovery.declared import Declared, Search, is_special, is_users_class
 from playground.worker.discovery.origins import belongs, imported_names, is_function, is_same, location
 from playground.worker.discovery.targets import Scan, files_defining, scan, scan_folder
 
@@ -161,8 +161,9 @@ class Discovery:
         if refusal := unsupported.of_file(file, self._modules[file][0], search.refused):
             self._declaring.add(file)
             self._report(Problem(file, refusal[1], refusal[0]))
-        for name, value in self._values(file):
-            if name.startswith("__"):
+        # Of two tools with one name, the first keeps it, and a private one may be what the public one wraps.
+        for name, value in sorted(self._values(file), key=lambda each: each[0].startswith("_")):
+            if is_special(name):
                 continue
             answer = search.ask(value)
             if isinstance(answer, Container):
@@ -170,7 +171,7 @@ class Discovery:
                     self._declaring.add(file)
                 if answer.agent and name not in imported:
                     self.agents.append(AgentSpec(answer.agent.name, answer.agent.kind, f"{short_path(file)}:{name}"))
-            elif (name.startswith("_") and answer is not None) or (name in imported and not belongs(answer, file)):
+            elif name in imported and not belongs(answer, file):
                 continue
             if answer is None and is_a(value, type) and is_users_class(value):
                 tools = search.in_class(value)
