@@ -182,6 +182,19 @@ async def test_a_call_that_is_withdrawn_or_loses_its_app_never_runs_and_none_run
         assert len(older.timeline.calls) == 1 and Path("began").read_text() == "x"
 
 
+@pytest.mark.parametrize("in_app", [False, True])
+async def test_large_results_are_not_kept(start, in_app):
+    def megabytes(pid):
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1000
+
+    engine = await start("import os\ndef pids(): return [os.getppid(), os.getpid()]\ndef rows(): return 'row ' * 10**7")
+    async with connected("--approve", "all") as client, listening(engine) if in_app else contextlib.nullcontext():
+        before = {pid: megabytes(pid) for pid in json.loads(await said(client, "pids"))}
+        assert (await said(client, "rows")).startswith("row row")
+        await until(lambda: all(megabytes(pid) < then + 20 for pid, then in before.items()), every=0.1)
+    assert [len(call.result) for call in saved_calls()] == [2, 4 * 10**7]
+
+
 async def approve_after(event):
     await event.wait()
     return Decision("run")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,6 +15,9 @@ from playground.sessions.session import new_id
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.source import CodeChanged, News, Refused, Validated, Watch
 from playground.toolbox.toolbox import Toolbox
+
+_HANDOVER = 0.05
+"""Seconds after which whoever waited for a reply has let go of its call."""
 
 
 @dataclass(eq=False)
@@ -32,9 +36,15 @@ class ClientCall:
     approved: Validated | None = None
     outcome: Outcome | None = None
 
+    @property
+    def is_large(self) -> bool:
+        return bool(self.outcome and self.outcome.large)
+
     def settle(self, reply: ClientReply) -> None:
         self.reply = reply
         self.updates.put_nowait(None)
+        if self.is_large:  # a call's parts are in cycles, and their collector counts objects, not bytes
+            asyncio.get_running_loop().call_later(_HANDOVER, gc.collect)
 
     def withdraw(self, why: str, sent: str = "") -> None:
         """From here on it cannot begin, whatever an app says."""

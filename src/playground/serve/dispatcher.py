@@ -108,7 +108,7 @@ class Dispatcher:
         call.settle(recording.reply_to(run.call))
         if call.withdrawn and run.call.finished:
             run.session.append(ev.CallSent(id=call.id, sent=""))
-        if len(run.session.timeline.calls) > _CALLS_IN_MEMORY and not self._runner.running:
+        if len(run.session.timeline.calls) > _CALLS_IN_MEMORY or call.is_large:
             run.session.set_down()
 
     def _adopt(self, call: ClientCall) -> None:

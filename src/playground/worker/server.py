@@ -222,7 +222,7 @@ class WorkerServer:
         if len(importer.sources) != self._known_files:  # the tool imported more of the project
             self._known_files = len(importer.sources)
             self._send({"event": "imported", "stamps": load_report.stamps()})
-        self._send(execution.report)
+        self._send(execution.take_report())
 
 
 def _refusal(error: ToolInputValidationError) -> FailureData:

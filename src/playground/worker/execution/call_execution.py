@@ -57,7 +57,7 @@ class Execution:
         self._paused = self._returned = 0.0
         self._reports, self._last_report = 0, 0.0
         self._outcome = Outcome()
-        self.report: messages.Finished = {"event": "finished", "id": self.id, "outcome": self._outcome}
+        self._report: messages.Finished = {"event": "finished", "id": self.id, "outcome": self._outcome}
         self._direct = direct_calls.direct_call(binding, prepared.values)
         prepared.skip_cache = request["skip_cache"]
 
@@ -101,10 +101,16 @@ class Execution:
             self._direct = None
         if not isinstance(result, Iterator):  # making JSON of a finished value is not the tool's time
             self._returned = time.perf_counter()
-        self._outcome = self.report["outcome"] = outcome_of(result, *results.limits.get())
+        self._outcome = self._report["outcome"] = outcome_of(result, *results.limits.get())
         result = self._outcome.result
         if not isinstance(result, str) and len(text := json.dumps(result)) > LARGE:
-            self.report["result_json"], self._outcome.result = text, None
+            self._report["result_json"], self._outcome.result = text, None
+
+    def take_report(self) -> messages.Finished:
+        """And let go of the result. This object is in cycles, and their collector counts objects, not bytes."""
+        report = self._report
+        del self._report, self._outcome, self._prepared
+        return report
 
     def answer(self, value: Any) -> None:
         self._answers.put(value)
@@ -159,7 +165,7 @@ class Execution:
     def _fail(self, error: BaseException) -> None:
         outcome, described = self._outcome, failures.describe(error)
         outcome.status, outcome.result, outcome.error = "error", None, described
-        self.report.pop("result_json", None)
+        self._report.pop("result_json", None)
         if isinstance(error, TooLarge):
             unit = "items" if isinstance(error, TooMany) else "bytes"
             limit = self._request["max_result_items" if unit == "items" else "max_result_bytes"]
