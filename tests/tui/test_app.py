@@ -496,3 +496,21 @@ async def test_a_long_sessions_request_is_rebuilt_in_the_background(start, model
             user.app.main.select(step)
         assert "Rebuilding" in inspector.document.text
         await until(lambda: '"content": "second"' in inspector.document.text)
+
+
+@pytest.mark.parametrize("meanwhile", ["", "def second(:"])
+async def test_the_selected_tool_comes_back_after_a_save_that_was_half_done(start, meanwhile):
+    source = "def first(): pass\ndef second(): pass"
+    write("tools/other.py", "def other(): pass")
+    async with driving(await start(source)) as user:
+        main = user.main
+        main.go_to(main.tools.list)
+        await user.press("down")
+        await until(lambda: getattr(main.selected, "name", "") == "second")
+        for text, tools in (meanwhile, 1), (source, 3):
+            write("tools/kit.py", text)
+            await until(lambda tools=tools: len(user.engine.catalog.tools) == tools)
+            await user.waits()
+        assert main.selected.name == "second"
+        await user.press("up")
+        assert main.selected.name == "first"

@@ -61,6 +61,8 @@ class MainScreen(Screen[None]):
         self.ui = ui
         self.engine = engine = ui.engine
         self.selected: Selected = None
+        self._missing = ""
+        """The tool that was selected when a reload took it away, as a save that is half done will."""
         self.following = True
         """Whether the selection moves on to each new call."""
         self.header, self.keys = HeaderBar(), KeyBar(pinned=2)
@@ -155,10 +157,10 @@ class MainScreen(Screen[None]):
         with contained(self):
             if self._newest and self.following and not self.approvals.current:
                 self.select(self._newest, reveal=False)
-            elif self.selected is None and catalog.tools and self.following:
-                self.call_after_refresh(self._start_on_first_tool)
-            elif reloaded and isinstance(self.selected, ToolSpec | Problem):
+            elif reloaded and (self._missing or isinstance(self.selected, ToolSpec | Problem)):
                 self._reselect(catalog)
+            elif self.selected is None and catalog.tools and self.following and not self._missing:
+                self.call_after_refresh(self._start_on_first_tool)
             elif reloaded or self._inspector_is_stale(changed, ticking):
                 self.inspector.show(self.selected)
         self._newest = None
@@ -190,8 +192,9 @@ class MainScreen(Screen[None]):
         )
 
     def _reselect(self, catalog: Catalog) -> None:
-        if isinstance(self.selected, ToolSpec):
-            self.select(catalog.tools.get(self.selected.name) or next(iter(catalog.problems), None))
+        if name := self.selected.name if isinstance(self.selected, ToolSpec) else self._missing:
+            self.select(catalog.tools.get(name) or next(iter(catalog.problems), None))
+            self._missing = "" if name in catalog.tools else name
         elif self.selected not in catalog.problems:
             self.select(None)
 
@@ -236,7 +239,7 @@ class MainScreen(Screen[None]):
     def select(self, selected: Selected, reveal: bool = True) -> None:
         if isinstance(selected, Entry) and not self.engine.timeline.holds(selected):
             return  # a click or a key that was on its way when another session was opened
-        self.selected = selected
+        self.selected, self._missing = selected, ""
         self.notebook.select(None if isinstance(selected, ToolSpec | Problem) else selected, reveal)
         self.inspector.show(selected)
         self.keys.show(commands.hints(self.ui))

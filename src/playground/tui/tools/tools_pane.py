@@ -55,6 +55,8 @@ class ToolList(Lines, can_focus=True):
         self.awaited = "loading…"
         """What it says until there are tools."""
         self._cursor = 1
+        self._missing: object = None
+        """The name of the cursor's row while a reload has taken that away."""
         self._calls: Counter[str] = Counter()
         self._marks: dict[str, str] = {}
 
@@ -82,8 +84,8 @@ class ToolList(Lines, can_focus=True):
             if members and not (self._words and group == _PROBLEMS):
                 self.rows += [group, *([] if group in self._folded and not self._words else members)]
         names = [getattr(each, "name", each) for each in self.rows]
-        if (name := getattr(here, "name", here)) in names:
-            self._cursor = names.index(name)
+        name = self._missing or getattr(here, "name", here)
+        self._cursor, self._missing = (names.index(name), None) if name in names else (self._cursor, name)
         self.redraw()
 
     def _matches(self, text: str) -> bool:
@@ -118,7 +120,7 @@ class ToolList(Lines, can_focus=True):
         return strip
 
     def action_move(self, step: int) -> None:
-        self._cursor = max(0, min(self._cursor + step, len(self.rows) - 1))
+        self._cursor, self._missing = max(0, min(self._cursor + step, len(self.rows) - 1)), None
         self.scroll_to_region(Region(0, self._cursor, 1, 1), animate=False, immediate=True)
         self.refresh()
         if self.rows and not isinstance(item := self.rows[self._cursor], str):
