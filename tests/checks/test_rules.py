@@ -106,9 +106,7 @@ NODE = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}}, "add
         ),
         (spec(description="Book.\n\nArgs:\n    a: The day.", a=TEXT | {"description": ""}), []),
         (spec(a=TEXT | {"enum": [f"code{n}" for n in range(400)]}), ["costly-definition"]),
-        (spec(apiKey=TEXT, db_password=TEXT), ["unmasked-secret:apiKey", "unmasked-secret:db_password"]),
-        (spec(a={"type": "object", "properties": {"token": TEXT}}), ["unmasked-secret:a.token"]),
-        (spec(max_tokens=TEXT, page_token=TEXT, key=TEXT, secret={"type": "boolean"}), []),
+        (spec(apiKey=TEXT, db_password=TEXT), []),
         (spec(user_id=TEXT, is_admin=TEXT), ["identity-parameter:user_id", "identity-parameter:is_admin"]),
         (spec("get_user", user_id=TEXT, order_id=TEXT), []),
         (spec("shop.find"), ["portable-name"]),
@@ -237,3 +235,8 @@ def test_what_openai_and_anthropic_refuse_in_a_parameter(schema, rules):
 
 def test_a_parameter_name_that_anthropic_refuses():
     assert found(spec(**{"$filter": TEXT, "page.size": TEXT})) == ["portable-parameter-name:$filter"]
+
+
+def test_settings_may_still_name_a_retired_rule():
+    checker = Checker(Settings(check_ignore=["unmasked-secret:login"]))
+    assert checker.check(Catalog(tools={"book_table": spec()})) == []

@@ -26,7 +26,7 @@ from playground.replay import server_keys
 from playground.replay.recorded import of_session
 from playground.replay.saved_case import save_case
 from playground.sessions import events as ev
-from playground.sessions import known_keys, store
+from playground.sessions import store
 from playground.sessions.session import Session
 from playground.settings import Settings
 
@@ -59,12 +59,6 @@ PLACES = {
     "error": lambda data: {"status": "error", "error": ev.Failure(type="E", message=str(data), traceback=str(data))},
     "span": lambda data: {"spans": [ev.Span(id="s", name="s", kind="span", start=1, end=2, output=data)]},
 }
-
-
-@pytest.fixture(autouse=True)
-def no_known_keys(monkeypatch):
-    """A key that an earlier test taught this process would hide a failure to find it."""
-    monkeypatch.setattr(known_keys, "known", Secrets())
 
 
 def files_holding(texts, but=()):

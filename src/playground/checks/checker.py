@@ -6,7 +6,7 @@ import fnmatch
 from collections.abc import Iterator
 
 from playground.checks import descriptions, provider_limits, safety, strict, validity
-from playground.checks.findings import RULES, Fault, Finding
+from playground.checks.findings import RETIRED, RULES, Fault, Finding
 from playground.checks.similar_tools import Likeness
 from playground.checks.stale_docstrings import Sources
 from playground.engine.rules import misfits
@@ -21,7 +21,7 @@ class Checker:
         self._settings = settings
         self._ignored = [[*entry.split(":", 2), "*", "*"][:3] for entry in settings.check_ignore]
         for rule, _, _ in self._ignored:
-            if not fnmatch.filter(RULES, rule):
+            if not fnmatch.filter([*RULES, *RETIRED], rule):
                 raise UsageError(f"check_ignore: there is no rule called {rule!r}.{suggestion(rule, RULES)}")
         self._providers: list[str] = list(settings.check_providers)
         asked = self._providers or strict.PROVIDERS
@@ -66,7 +66,7 @@ class Checker:
     def _of_schema(self, spec: ToolSpec) -> Iterator[Fault]:
         yield from validity.of_meaning(spec.input_schema)
         yield from descriptions.of_parameters(spec)
-        yield from safety.faults(spec, self._settings.mask)
+        yield from safety.faults(spec)
         yield from provider_limits.of_schema(spec, self._providers)
         for provider in self._strict:
             yield from strict.of_tool(spec, provider)

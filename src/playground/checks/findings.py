@@ -21,7 +21,6 @@ RULES: dict[str, Severity] = {
     "invalid-default": "error",
     "similar-tools": "warning",
     "costly-definition": "warning",
-    "unmasked-secret": "warning",
     "identity-parameter": "warning",
     "portable-name": "error",
     "portable-root": "error",
@@ -36,6 +35,8 @@ RULES: dict[str, Severity] = {
     "anthropic-strict": "error",
     "bedrock-strict": "error",
 }
+RETIRED = ("unmasked-secret",)
+"""Rules that no longer find anything. Settings may still name them."""
 
 
 class Fault(NamedTuple):

@@ -1,20 +1,14 @@
-"""Parameters that leak a secret into sessions, or let a model say who is calling."""
+"""Parameters that let a model say who is calling."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from playground.checks.findings import Fault
-from playground.checks.schema_parts import options, parts, types, words
+from playground.checks.schema_parts import parts, words
 from playground.ipc.definition import ToolSpec
 
-_SECRET = re.compile(
-    r"(.* )?(password|passwd|pwd|passphrase|secret|credentials?|apikey|cvv|cvc|ssn|card number|connection string"
-    r"|(api|access|private|secret|signing|license|auth) key)"
-    r"|((.* )?(access|auth|api|bearer|refresh|session|oauth|id|bot|github|gitlab|slack|secret) )?token"
-    r"|authorization|jwt"
-)
 _CALLER = re.compile(
     r"(current|acting|logged in|authenticated|requesting) user( id| name| email)?|(caller|requester|actor|tenant) id"
     r"|tenant|is (admin|superuser|staff)|(as|run as) (user|admin)|user role|on behalf of"
@@ -22,27 +16,9 @@ _CALLER = re.compile(
 _OWNER = re.compile(r"(user|org|organi[sz]ation) id")
 
 
-def faults(spec: ToolSpec, masked: Collection[str]) -> Iterator[Fault]:
-    root = spec.input_schema
-    hidden = {name.lower() for name in (*masked, *spec.trace_mask)}
-    for part in parts(root):
-        if not part.name:
-            continue
-        phrase = " ".join(words(part.name))
-        if (
-            _SECRET.fullmatch(phrase)
-            and spec.trace
-            and not hidden & set(part.path.lower().replace("[]", "").split("."))
-        ):
-            kinds = {kind for each in options(part.schema, root) for kind in types(each)}
-            if "boolean" not in kinds and "enum" not in part.schema:
-                yield Fault(
-                    "unmasked-secret",
-                    f"{part.path} looks like a secret and is not masked, so sessions and exports hold its value.",
-                    f'Read it from the environment, type it SecretStr, or add "{part.name}" to the mask setting.',
-                    part.path,
-                )
-        if part.path == part.name and _is_identity(phrase, spec):
+def faults(spec: ToolSpec) -> Iterator[Fault]:
+    for part in parts(spec.input_schema):
+        if part.name and part.path == part.name and _is_identity(" ".join(words(part.name)), spec):
             yield Fault(
                 "identity-parameter",
                 f"{part.name} looks like the caller's identity. A model supplies it, so a prompt can make it anyone's.",

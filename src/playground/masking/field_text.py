@@ -35,7 +35,7 @@ _NO_VALUE = {"null", "None", "str", "int", "bytes", "dict", "SecretStr"}
 
 
 class Place(NamedTuple):
-    """`text[start:end]` gives way to `filler`, which keeps JSON around it valid."""
+    """A value at `text[start:end]`. `filler` replaces it, with quotes where JSON needs them to stay valid."""
 
     start: int
     end: int
@@ -45,7 +45,7 @@ class Place(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def _patterns(fields: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """One that quickly finds a name, and one that reads what joins it to a value."""
+    """Return a pattern that finds a field's name, and one that matches the separator after it, such as `=`."""
     names = "|".join("[_-]?".join(map(re.escape, field)) for field in sorted(fields, key=len, reverse=True))
     joint = (
         r"""(?P<quote>\\{0,63}["'])(?:\]?\s{0,9}(?::|=>|=(?!=))\s{0,99}|(?P<pair>, ?)(?=b?\\*["']))"""
@@ -55,7 +55,7 @@ def _patterns(fields: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]
 
 
 def places(text: str, fields: frozenset[str]) -> Iterator[Place]:
-    """In order and apart. `fields` are each a `field_key`."""
+    """Yield the values of these fields, in order and without overlaps. Each field is given as its `field_key`."""
     if not fields:
         return
     names, joints = _patterns(fields)
@@ -99,7 +99,7 @@ def _value(text: str, name: str, before: str, joint: re.Match[str]) -> Place | N
 
 
 def _bare(text: str, name: str, joint: re.Match[str], spaced: bool) -> Place | None:
-    """`spaced` is whether a value can hold a space here, as it cannot in an address or after a flag."""
+    """Read a value that has no quotes. `spaced` is False where a space ends it: in an address, or after a flag."""
     start, quote = joint.end(), joint["quote"] or ""
     if scheme := _SCHEME.match(text, start):
         start = scheme.end()
@@ -137,7 +137,7 @@ def _end_of_words(text: str, first: re.Match[str]) -> int:
 
 
 def _closing(text: str, start: int, quote: str, escapes: int) -> int:
-    """Where a string ends whose opening quote had so many backslashes. One that was cut off ends with its line."""
+    """Find the end of a string whose opening quote had `escapes` backslashes. A cut string ends with its line."""
     for found in re.compile(f"[{quote}\n]").finditer(text, start):
         end = run = found.start()
         if found[0] == "\n":
@@ -163,7 +163,7 @@ def _unescaped(text: str, escapes: int) -> str:
 
 
 def _nested(text: str, position: int, name: str) -> tuple[int, list[Hidden]]:
-    """The end of the brackets that opened just before `position`, and the values in them."""
+    """Return the end of the brackets that opened just before `position`, and the values in them."""
     depth, whole = 1, bool(name)
     values: list[Hidden] = []
     while piece := _PIECE.search(text, position):

@@ -18,7 +18,7 @@ _NO_NAMES = frozenset[str]()
 
 @functools.lru_cache(maxsize=4096)
 def field_key(name: str) -> str:
-    """How names are compared: `api_pin` is also `apiPin`, and a dotted name goes by its last part."""
+    """Normalise a name for comparison: `api_pin` equals `apiPin`, and a dotted name goes by its last part."""
     return name.rpartition(".")[2].lower().replace("_", "").replace("-", "")
 
 
@@ -31,7 +31,7 @@ def _in_text(fields: Collection[str]) -> frozenset[str]:
 
 
 def hidden_in(data: Any, fields: Collection[str]) -> Iterator[Hidden]:
-    """Each value under a key in `fields` (each a `field_key`), at any depth, and in text too."""
+    """Yield the values of these fields, at any depth and inside text. Each field is given as its `field_key`."""
     if not fields:
         return iter(())
     names = _in_text(fields)
@@ -64,10 +64,11 @@ def _leaves(data: Any, name: str, whole: bool) -> Iterator[Hidden]:
 
 
 class Secrets:
-    """Known secret values, each in all its spellings. Those `beside` it count too, as they grow."""
+    """A set of secret values, which it masks in all their spellings. It also masks those of the set `beside`."""
 
     def __init__(self, values: Iterable[str] = (), beside: Secrets | None = None) -> None:
         self._values: set[str] = set()
+        self._in_order: list[str] = []
         self._own = Spellings()
         self._all: list[Spellings] = [self._own, *(beside._all if beside is not None else ())]
         self._texts = [each.texts for each in self._all]
@@ -78,7 +79,11 @@ class Secrets:
 
     @property
     def own_values(self) -> list[str]:
-        return list(self._values)
+        return self.added_after(0)
+
+    def added_after(self, count: int) -> list[str]:
+        """Return this set's own values, without the first `count` that were added."""
+        return self._in_order[count:]
 
     def add(self, values: Iterable[str]) -> None:
         for value in values:
@@ -86,6 +91,7 @@ class Secrets:
                 self._values.add(value)
                 for each in spellings_of(value):
                     self._own.add(each)
+                self._in_order.append(value)
 
     def scrub_text(self, text: str, fields: Collection[str] = ()) -> str:
         return self._text(text, _in_text(fields))
@@ -104,11 +110,11 @@ class Secrets:
         return _replaced(text, [(start, end, MASK) for start, end in sorted(spans)])
 
     def scrub(self, data: Any, fields: Collection[str] = ()) -> Any:
-        """A copy with every known secret, and every value under a key in `fields`, replaced."""
+        """Return a copy in which every known secret, and every value under a key in `fields`, is masked."""
         return self._copy(data, fields, _in_text(fields), {})
 
     def _copy(self, data: Any, fields: Collection[str], names: frozenset[str], keys: dict[str, str]) -> Any:
-        """`keys` holds those that are scrubbed already, as rows repeat them."""
+        """`keys` caches the masked form of each dict key, because the rows of a table repeat them."""
         if isinstance(data, str):
             return self._text(data, names)
         if isinstance(data, dict):
@@ -129,7 +135,7 @@ class Secrets:
 
 
 def _replaced(text: str, spans: list[tuple[int, int, str]]) -> str:
-    """`spans` are in order of their starts. Those that overlap become one."""
+    """Replace each span with its filler. The spans are sorted by their starts, and those that overlap are merged."""
     parts, position = [], 0
     for start, end, filler in spans:
         if start >= position:

@@ -17,7 +17,7 @@ _ONE_SPELLING = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def spellings_of(value: str) -> set[str]:
-    """As printing, JSON, HTML and URLs give it."""
+    """Return the value as it is, and as `repr`, JSON, HTML and URLs escape it."""
     if _ONE_SPELLING.fullmatch(value):
         return {value}
     import html
@@ -45,7 +45,7 @@ def spellings_of(value: str) -> set[str]:
 
 
 class _Beginnings:
-    """Says whether a text is how one of many begins."""
+    """An index of texts by their prefixes, to find a secret whose end was cut off."""
 
     def __init__(self) -> None:
         self._by_head: dict[str, list[str]] = {}
@@ -58,7 +58,7 @@ class _Beginnings:
         self._longest = min(max(self._longest, len(text)), _LONGEST_REMNANT)
 
     def at_end_of(self, text: str, least: int) -> int:
-        """The length of the longest beginning that the text ends with."""
+        """Return the length of the longest known prefix that the text ends with, or 0 if it is under `least`."""
         for start in range(max(len(text) - self._longest, 0), len(text) - least + 1):
             if texts := self._by_head.get(head := text[start : start + _HEAD]):
                 if head in self._unsorted:
@@ -71,7 +71,7 @@ class _Beginnings:
 
 
 class Spellings:
-    """Only ever added to, so that one thread can search while another adds."""
+    """A set of texts to search for. Nothing is ever removed, so one thread can search while another adds."""
 
     def __init__(self) -> None:
         self.texts: set[str] = set()
