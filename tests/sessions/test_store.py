@@ -193,7 +193,7 @@ def test_only_the_owner_can_read_sessions_and_exports():
     finally:
         os.umask(before)
     paths = [Path("sessions"), *Path("sessions").rglob("*"), Path("out.html")]
-    assert len(paths) == 5
+    assert len(paths) == 6
     assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700 if p.is_dir() else 0o600 for p in paths]
 
 
@@ -372,3 +372,10 @@ def test_a_session_that_cannot_be_written_again_is_not_called_saved():
     prompt(session, "three")
     session.close()
     assert (session.is_saved, ["is not being saved" in each for each in warnings]) == (False, [True])
+
+
+def test_a_search_finds_a_word_at_the_end_of_a_large_value():
+    path = save(session_of(*call_events("c", START, result={"rows": ["tea"] * 5_000, "last": "Lapsang souchong"})))
+    summary = listing.summarize(store.read(path))
+    assert summary.matches("lapsang TEA")
+    assert not summary.matches("lapsang coffee")

@@ -13,6 +13,7 @@ from playground.analysis.diagnosis import Kind
 from playground.errors import UsageError
 from playground.files.text_files import read_text, write_whole
 from playground.sessions import events as ev
+from playground.sessions.git_ignore import make_ignored_folder
 from playground.settings import Settings
 from playground.text import as_json
 
@@ -90,6 +91,8 @@ def _folder(settings: Settings) -> Path:
 def save(run: EvalRun, settings: Settings) -> Path:
     stamp = time.strftime("%Y%m%d-%H%M%S", time.localtime(run.started))
     path = _folder(settings) / f"{Path(run.file).stem}-{stamp}-{os.urandom(2).hex()}.json"
+    with contextlib.suppress(OSError):  # the write says why
+        make_ignored_folder(Path(settings.sessions))
     write_whole(path, as_json(run.model_dump()) + "\n", 0o600)
     return path
 

@@ -11,9 +11,7 @@ from typing import Any
 from playground.sessions import store
 from playground.sessions.entries import Prompt
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import count, text_start
-
-_SEARCHED = 2_000  # characters of each value
+from playground.text import count
 
 
 @dataclass
@@ -96,7 +94,9 @@ def summarize(saved: store.Saved) -> Summary:
     for call in calls:
         values += [call.tool, call.status, call.arguments, call.result]
         values += [call.error.type, call.error.message] if call.error else []
-    texts = (text_start(each, _SEARCHED)[0].casefold() for each in values if each)
+    # A query is matched word by word, so each distinct word is kept once, however large the values are.
+    texts = (each if isinstance(each, str) else store.dump_event(each).replace(",", ", ") for each in values if each)
+    words = {word for text in texts for word in text.casefold().split()}
     return Summary(
         saved.path,
         timeline.title,
@@ -107,5 +107,5 @@ def summarize(saved: store.Saved) -> Summary:
         models,
         timeline.totals,
         problems=saved.problems,
-        words="\n".join(dict.fromkeys(texts)),
+        words="\n".join(words),
     )

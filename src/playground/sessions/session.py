@@ -17,6 +17,7 @@ from playground.masking.secrets import MASK
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
 from playground.sessions.entries import Entry
+from playground.sessions.late_secrets import LateSecrets
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
@@ -44,22 +45,20 @@ class Session:
         self.masker = _masker(settings)
         self.listeners: list[Callable[[Entry | None], None]] = []
         """Told of each entry that is added or changes, live text included; None if the branch or the settings did."""
-        self.on_warning: Callable[[str], None] = lambda message: None
         self.notices: list[str] = []
         """What the user should hear about how the session was opened."""
+        self.on_warning: Callable[[str], None] = self.notices.append
         self._save = save
         self._writer: store.Writer | None = None
         self._inherited = self._written = 0
         """How many of the timeline's events the file had when it was opened, and has now."""
-        self._masked_with: list[tuple[int, int]] = []
-        """For each event written here, the masker's knowledge then and a hash of what was written."""
-        self._last_prompt: int | None = None
+        self._late: LateSecrets | None = None
         self._ready: tuple[ev.Event, store.Writer, bytes, int] | None = None
         self._begun = self._failing = self._is_due = self._closed_whole = False
         if saved and self._take_over(saved):
             self.timeline, self.path, self._begun = saved.timeline, saved.path, True
             self._inherited = self._written = len(saved.timeline.events)
-            self.masker.know_tools(saved.timeline.tools.values())
+            self._mask_inherited()
         else:
             self.timeline = Timeline()
             self._record(ev.SessionStarted.model_construct(id=_session_id()))  # a first validator is slow to build
@@ -68,6 +67,16 @@ class Session:
                 if not isinstance(event, ev.SessionStarted):
                     self._record(event)
         self._restore_address(settings)
+
+    def _mask_inherited(self) -> None:
+        """Today's keys and masks may cover more than those that the file was written with."""
+        events = self.timeline.events
+        for event in events:
+            self.masker.learn(event)
+        self.masker.has_late_marks = any(self.masker.mask(event) != event for event in events)
+        self.masker.newly_learned()  # the line above has looked for them
+        if self.masker.has_late_marks:
+            self._flush()
 
     def _restore_address(self, settings: Settings) -> None:
         """A saved `api_base` has lost its password. The settings may have it; `[masked]` is never sent for one."""
@@ -144,8 +153,6 @@ class Session:
         entry = self.timeline.apply(event)
         if not (self._ready and self._ready[0] is event):
             self.masker.learn(event)
-        if isinstance(event, ev.Prompted):
-            self._last_prompt = len(self.timeline.events) - 1
         return entry
 
     def _flush(self, closing: bool = False) -> None:
@@ -154,11 +161,12 @@ class Session:
             return
         try:
             writer = self._sound_writer()
+            self._late = self._late or LateSecrets(writer)
+            if self.masker.has_late_marks:
+                writer.mask_again(self.masker.mask_anew, self.masker.secrets.scrub_text, lambda _: True, writer.size)
+                self.masker.has_late_marks = False
+            self._late.remove(self.masker.newly_learned(), now=closing)
             self._write_rest(writer)
-            # A prompt often holds a value that only the call after it shows to be a secret.
-            prompt = [self._last_prompt] if self._last_prompt is not None else []
-            if any(map(self._holds_secret, range(self._inherited, self._written) if closing else prompt)):
-                self._write_again(writer)
         except OSError as error:
             if not self._failing:
                 self.on_warning(
@@ -176,8 +184,8 @@ class Session:
             self._write_again(self._writer)
             self.on_warning(f"{self.path} was removed, replaced or cut short, so the session was written again.")
         elif self._writer and state == "foreign":
-            self._writer.close()
-            self._writer, old = None, self.path
+            self._close_file()
+            old = self.path
             self._begin_copy()
             self.on_warning(f"{old} was changed by another program and is left alone. The session goes to {self.path}.")
         self._writer = self._writer or store.Writer(self.path)
@@ -191,38 +199,23 @@ class Session:
             events.insert(0, started)
         self.timeline.id, self.path = started.id, self.path.with_name(started.id + store.SUFFIX)
         self._inherited = self._written = 0
-        self._masked_with, self._last_prompt = [], None
 
     def _write_rest(self, writer: store.Writer) -> None:
         if lines := [self._line(event, writer) for event in self.timeline.events[self._written :]]:
-            writer.append(*(line for line, _ in lines))
-            self._masked_with += [(knowledge, hash(line)) for line, knowledge in lines]
+            writer.append(*lines)
             self._written += len(lines)
 
-    def _line(self, event: ev.Event, writer: store.Writer) -> tuple[bytes, int]:
-        """With the masker's knowledge when it was made."""
+    def _line(self, event: ev.Event, writer: store.Writer) -> bytes:
         if (ready := self._ready) and ready[0] is event and ready[1] is writer:
             self._ready = None
-            return ready[2:]
-        knowledge = self.masker.knowledge
-        return writer.line_for(store.dump_event(writer.attach(self.masker.mask(event)))), knowledge
-
-    def _holds_secret(self, index: int) -> bool:
-        """Whether a written event has something in it that is known to be a secret only since."""
-        knowledge, written = self._masked_with[index - self._inherited]
-        if knowledge == (now := self.masker.knowledge):
-            return False
-        if hash(store.line_of(store.dump_event(self.masker.mask(self.timeline.events[index])))[0]) != written:
-            return True
-        self._masked_with[index - self._inherited] = now, written
-        return False
+            if ready[3] == self.masker.knowledge:
+                return ready[2]
+            writer.discard(ready[2])
+        return writer.line_for(store.dump_event(writer.attach(self.masker.mask(event))))
 
     def _write_again(self, writer: store.Writer) -> None:
-        events, knowledge = self.timeline.events, self.masker.knowledge
-        inherited, own = (
-            map(self.masker.mask, part) for part in (events[: self._inherited], events[self._inherited :])
-        )
-        self._masked_with = [(knowledge, hash(line)) for line in writer.write_again(inherited, own)]
+        events, mask = self.timeline.events, self.masker.mask
+        writer.write_again(map(mask, events[: self._inherited]), map(mask, events[self._inherited :]))
         self._written, self._ready = len(events), None
 
     @property
@@ -237,13 +230,12 @@ class Session:
 
     def set_down(self) -> None:
         """Free the memory of all that is finished and saved, for a long run that nobody looks back through."""
-        self._flush(closing=True)
+        self._flush()
         if self._writer and self.is_saved:
             self._writer.set_down()
             self.timeline.forget_finished()
             self.masker.forget_calls(self.timeline.calls)
             self._inherited = self._written = 0
-            self._masked_with, self._last_prompt = [], None
 
     def masked(self) -> Timeline:
         """The timeline for export, without any secret that is known by now."""
@@ -252,9 +244,14 @@ class Session:
     def close(self) -> None:
         self._flush(closing=True)
         self._closed_whole = self.is_saved
-        if self._writer:
-            self._writer.close()
-        self._writer, self._save = None, False
+        self._close_file()
+        self._save = False
+
+    def _close_file(self) -> None:
+        for each in self._late, self._writer:
+            if each:
+                each.close()
+        self._late = self._writer = None
 
 
 def masked_again(timeline: Timeline, settings: Settings) -> Timeline:

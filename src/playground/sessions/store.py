@@ -11,7 +11,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from pydantic import TypeAdapter
 
 from playground.errors import UsageError
 from playground.ipc import posix
-from playground.sessions import attachments, known_keys
+from playground.sessions import attachments, git_ignore, known_keys
 from playground.sessions import events as ev
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
@@ -88,7 +88,7 @@ def side_folder(path: Path) -> Path:
     return path.with_suffix(".values")
 
 
-def line_of(text: str) -> tuple[bytes, bytes]:
+def _line_of(text: str) -> tuple[bytes, bytes]:
     """An event's line and, if it is large, the content of the side file that the line names."""
     data = text.encode("utf-8", "backslashreplace")
     if len(data) <= _LARGE_LINE:
@@ -123,7 +123,7 @@ class Writer:
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.absolute()
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._make_folder()
         self._descriptor = _open_locked(path)
         self._set_down = 0
         """How much of the file's start is no longer in `_content`."""
@@ -136,10 +136,23 @@ class Writer:
             self.close()
             raise
         self._inherited = len(self._content)
-        self._side = _side_names(self._content) & self._side_files()
+        self._side: set[str] = set()
+        self.side_size = 0
+        """How many bytes the events in side files have."""
+        self._note_side_files(_side_names(self._content) & self._side_files())
+
+    def _make_folder(self) -> None:
+        if git_ignore.is_ours(self.path.name):
+            git_ignore.make_ignored_folder(self.path.parent)
+        else:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def _note_side_files(self, names: set[str]) -> None:
+        self.side_size += sum((side_folder(self.path) / name).stat().st_size for name in names - self._side)
+        self._side |= names
 
     @property
-    def _size(self) -> int:
+    def size(self) -> int:
         return self._set_down + len(self._content)
 
     def _written(self) -> bytes:
@@ -147,8 +160,8 @@ class Writer:
         return os.pread(self._descriptor, self._set_down, 0) + self._content
 
     def set_down(self) -> None:
-        """Keep no copy of what has been written. It then stays as it is, like the lines that were there before."""
-        self._inherited = self._set_down = self._size
+        """Free the copy in memory of what has been written. It then counts as lines that were there before."""
+        self._inherited = self._set_down = self.size
         self._content = bytearray()
 
     def _side_files(self) -> set[str]:
@@ -169,7 +182,7 @@ class Writer:
             if stamp[:2] != self._stamp[:2]:
                 with self.path.open("rb") as file:
                     return "lost" if posix.try_lock(file.fileno()) else "foreign"
-            if status.st_size != self._size:
+            if status.st_size != self.size:
                 return "lost"
             self._stamp = stamp
         return "lost" if self._side and not self._side <= self._side_files() else "whole"
@@ -178,25 +191,77 @@ class Writer:
         lines = [each if isinstance(each, bytes) else self.line_for(dump_event(each)) for each in events]
         self._write(data := b"\n".join([*lines, b""]))
         if b'"stored"' in data:
-            self._side |= _side_names(data)
+            with contextlib.suppress(OSError):  # the lines are written, and must not be written twice
+                self._note_side_files(_side_names(data))
 
-    def write_again(self, inherited: Iterable[ev.Event], own: Iterable[ev.Event]) -> list[bytes]:
-        """Replace the file in one step, and return the lines of the `own` events.
+    def write_again(self, inherited: Iterable[ev.Event], own: Iterable[ev.Event]) -> None:
+        """Replace a file that was lost, in one step.
 
         The lines that it had when it was opened stay as they are, readable or not. Only if their side files are
         gone are the `inherited` events written in their place.
         """
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._make_folder()
         head = self._written()[: self._inherited]
         if not self._set_down and (not head or not _side_names(head) & self._side <= self._side_files()):
             head = b"".join(self.line_for(dump_event(self.attach(event))) + b"\n" for event in inherited)
-        lines = [self.line_for(dump_event(self.attach(event))) for event in own]
-        content = head + b"".join(line + b"\n" for line in lines)
-        target = self.path.resolve()
+        lines = [self.line_for(dump_event(self.attach(event))) + b"\n" for event in own]
+        self._replace([head, *lines])
+        self._content, self._inherited, self._set_down = bytearray().join([head, *lines]), len(head), 0
+
+    def mask_again(
+        self,
+        mask: Callable[[ev.Event], ev.Event],
+        mask_text: Callable[[str], str],
+        needs_it: Callable[[str], bool],
+        end: int,
+    ) -> None:
+        """Mask the lines before the offset `end` whose text `needs_it`, and replace the file if that changes any.
+
+        A line that is not a usable event is masked as text. All other lines stay byte for byte.
+        """
+        changes: dict[int, tuple[bytes, bytes]] = {}
+        for offset, line in itertools.takewhile(lambda each: each[0] < end, self._lines()):
+            data = line.rstrip(b"\r\n")
+            if stored := _SIDE_LINE.match(data):
+                with contextlib.suppress(FileNotFoundError):
+                    data = (side_folder(self.path) / stored[1].decode()).read_bytes()
+            if needs_it(text := data.decode("utf-8", "replace")):
+                try:
+                    event = event_adapter().validate_python(_parsed(data))
+                    masked = text if (new := mask(event)) == event else dump_event(new)
+                except ValueError:
+                    masked = mask_text(text)
+                if masked != text:
+                    changes[offset] = line, self.line_for(masked) + b"\n"
+        if not changes:
+            return
+        self._replace(changes[offset][1] if offset in changes else line for offset, line in self._lines())
+        self._inherited, self._set_down = (
+            place + sum(len(new) - len(old) for offset, (old, new) in changes.items() if offset < place)
+            for place in (self._inherited, self._set_down)
+        )
+        with self.path.open("rb") as file:
+            file.seek(self._set_down)
+            self._content = bytearray(file.read())
+
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        """Yield each line with its offset, without reading the whole file into memory."""
+        with open(self._descriptor, "rb", closefd=False) as file:
+            offset = file.seek(0)
+            for line in file:
+                yield offset, line
+                offset += len(line)
+
+    def _replace(self, lines: Iterable[bytes]) -> None:
+        """Replace the file in one step, and delete the side files that it no longer names."""
+        target, named = self.path.resolve(), set()
         draft = target.with_name(f".{target.name}.{os.getpid()}.part")
         descriptor = _open_locked(draft, os.O_TRUNC)
         try:
-            _write_all(descriptor, content)
+            with open(descriptor, "ab", closefd=False) as file:
+                for line in lines:
+                    file.write(line)
+                    named |= _side_names(line)
             draft.replace(target)
         except OSError:
             os.close(descriptor)
@@ -204,11 +269,15 @@ class Writer:
             raise
         os.close(self._descriptor)
         self._descriptor, self._stamp = descriptor, _stamp(os.fstat(descriptor))
-        self._content, self._inherited, self._set_down = bytearray(content), len(head), 0
-        before, self._side = self._side, _side_names(content) & self._side_files()
-        for name in before - self._side:
+        for name in self._side - named:
             (side_folder(self.path) / name).unlink(missing_ok=True)
-        return lines
+        self._side, self.side_size = set(), 0
+        self._note_side_files(named & self._side_files())
+
+    def discard(self, line: bytes) -> None:
+        """Delete the side file of a line that will not be written after all."""
+        for name in _side_names(line) - self._side:
+            (side_folder(self.path) / name).unlink(missing_ok=True)
 
     def attach(self, event: ev.Event) -> ev.Event:
         """Write a masked event's attachments, and return it."""
@@ -218,7 +287,7 @@ class Writer:
 
     def line_for(self, text: str) -> bytes:
         """The line that stands for an event. A large event goes to a side file now."""
-        line, side = line_of(text)
+        line, side = _line_of(text)
         if side:
             side_folder(self.path).mkdir(mode=0o700, exist_ok=True)
             target = side_folder(self.path) / json.loads(line)["file"]
@@ -232,12 +301,12 @@ class Writer:
             _write_all(self._descriptor, data)
         except OSError:
             with contextlib.suppress(OSError):  # so that a later try does not continue half a line
-                os.ftruncate(self._descriptor, self._size)
+                os.ftruncate(self._descriptor, self.size)
             raise
         self._content += data
         # With the size that it should have, so that a change by another program just now is still noticed.
         device, inode, _, modified = _stamp(os.fstat(self._descriptor))
-        self._stamp = device, inode, self._size, modified
+        self._stamp = device, inode, self.size, modified
 
     def close(self) -> None:
         os.close(self._descriptor)
