@@ -16,6 +16,7 @@ from playground.importers.findings import Findings
 from playground.importers.found import MALFORMED, NoTrace, Progress
 from playground.importers.session_events import SessionEvents, session_id
 from playground.importers.threads import Threads, TracedConversation
+from playground.importers.tool_masks import ToolMasks
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
@@ -32,9 +33,10 @@ _SESSION_LINE = re.compile(r'\s*\{[^\n]{0,60}"type": ?"session"')
 
 @dataclass
 class ImportedSession:
-    """One conversation, masked."""
+    """One conversation, masked. `refusal` says why it must not be saved, if it must not."""
 
     timeline: Timeline
+    refusal: str = ""
 
     @property
     def tools(self) -> list[str]:
@@ -82,6 +84,8 @@ class ImportedSession:
         path = folder / f"{self.timeline.id}{store.SUFFIX}"
         if path.exists():
             return path, False
+        if self.refusal:
+            raise UsageError(self.refusal)
         draft = path.with_name(f".{path.stem}.{os.getpid()}.part")
         try:
             with contextlib.closing(store.Writer(draft)) as writer:
@@ -101,7 +105,7 @@ class TraceFile:
     """Nothing in the file is run. Raises `UsageError` if it holds no conversation.
 
     Args:
-        tools: Today's, if they are loaded. What they mask is masked in their recorded calls.
+        tools: What these mask is masked in their recorded calls. With None, the tools of the settings are loaded.
     """
 
     def __init__(
@@ -109,9 +113,9 @@ class TraceFile:
         path: Path,
         settings: Settings,
         progress: Progress = lambda stage, done, total: None,
-        tools: Iterable[ToolSpec] = (),
+        tools: Iterable[ToolSpec] | ToolMasks | None = None,
     ) -> None:
-        self._masking = [spec for spec in tools if spec.trace_mask or not spec.trace]
+        self._masks = tools if isinstance(tools, ToolMasks) else ToolMasks(settings, tools)
         self.path, self._settings, self._progress = path, settings, progress
         self._problems: list[str] = []
         self._conversations: list[TracedConversation] = []
@@ -204,9 +208,10 @@ class TraceFile:
 
     def _masked(self, events: list[ev.Event]) -> ImportedSession:
         masker = Masker(self._settings.mask)
-        masker.know_tools(self._masking)
+        masker.know_tools(self._masks.specs)
         for event in events:
             masker.learn(event)
             if event.type == "tools":  # a recorded definition has no masks
-                masker.know_tools(self._masking)
-        return ImportedSession(Timeline(map(masker.mask, events)))
+                masker.know_tools(self._masks.specs)
+        timeline = Timeline(map(masker.mask, events))
+        return ImportedSession(timeline, self._masks.refusal({call.tool for call in timeline.calls.values()}))

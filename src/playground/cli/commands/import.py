@@ -30,14 +30,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--failed", action="append", nargs="?", metavar="NAME", help="only where this tool failed, or any; repeatable"
     )
+    options.tools(parser)
     options.sessions(parser)
     options.json_output(parser)
 
 
 def run(args: Namespace, settings: Settings) -> int:
     from playground.cli.tables import say_table
+    from playground.importers.tool_masks import ToolMasks
     from playground.importers.trace_file import TraceFile
 
+    masks = ToolMasks(settings)
     failed = args.failed and ([] if None in args.failed else args.failed)
     records: dict[str, dict[str, Any]] = {}
     rows, problems, tools = {}, [], set()
@@ -46,7 +49,7 @@ def run(args: Namespace, settings: Settings) -> int:
         path = Path(name).expanduser()
         try:
             with _bar(path) as progress:
-                trace = TraceFile(path, settings, progress)
+                trace = TraceFile(path, settings, progress, masks)
                 for each in trace:
                     total += 1
                     tools.update(each.tools)
