@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import json
 import os
 import sys
@@ -25,8 +26,11 @@ _FIXED = {
 
 def _import_litellm() -> Any:
     os.environ.update(_FIXED)
+    gc.disable()  # imports make no garbage, and a third of this one's time went to looking for it
     import litellm
 
+    gc.freeze()
+    gc.enable()
     litellm.suppress_debug_info = True
     return litellm
 
