@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from support import Person, write
+from support import REPOSITORY, Person, write
 from support.scripted import ScriptedModel
 from support.tiny_model import Hub
 
@@ -16,8 +16,16 @@ from playground.settings import Settings
 pytest_plugins = ["support.bench", "support.programs"]
 
 os.environ["LITELLM_OFFLINE_MODE"] = "true"
+os.environ["PYTHONPATH"] = str(REPOSITORY / "tests/support/site")
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every package's metadata
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of hundreds of processes would compile the source anew
 sys.dont_write_bytecode = False
+
+
+def pytest_xdist_auto_num_workers():
+    """A test spends a third of its time waiting, so two more processes keep the cores busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(os.environ.get("PYTEST_XDIST_AUTO_NUM_WORKERS", cores + 2))
 
 
 def pytest_collection_finish():

@@ -4,11 +4,12 @@ import json
 import shutil
 
 from playground.text import same_json
-from support import playground, strict
+from support import playground, strict, write
 
 
 def check_case(case, *options):
     expected = json.loads((case / "expected.json").read_bytes())
+    write("playground.toml", "import_timeout = 120")  # a framework's first import compiles it
     shutil.copytree(case, "tools", ignore=shutil.ignore_patterns("expected.json"))
 
     listing = strict(playground("list", "--json", *options).stdout)

@@ -89,6 +89,7 @@ async def driving(engine, size=(140, 44)):
     """Run the app on an engine from the `start` fixture, whose model process outlives it. Any fault fails the test."""
     app = PlaygroundApp(engine)
     engine.close = engine.toolbox.close
+    engine.toolbox.loader.keep_spare = lambda: None  # it only makes a reload quicker, and costs each test a process
     try:
         async with app.run_test(size=size, notifications=True) as pilot:
             await until(lambda: engine.toolbox.live)

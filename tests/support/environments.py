@@ -89,16 +89,8 @@ def environment(*requirements, python=_OWN_VERSION):
         if not (ready.exists() and interpreter.exists()):
             uv("venv", "--clear", "--python", _base_interpreter(python), folder)
             if requirements:
-                uv(
-                    "pip",
-                    "install",
-                    "--compile-bytecode",
-                    "--python",
-                    interpreter,
-                    "--exclude-newer",
-                    "2026-12-26",
-                    *requirements,
-                )
+                # Most of these files are never imported, so each is compiled only if it is.
+                uv("pip", "install", "--python", interpreter, "--exclude-newer", "2026-12-26", *requirements)
             ready.touch()
     return str(interpreter)
 

@@ -204,6 +204,8 @@ class Masher:
             app.ui.start(call := asyncio.create_task(engine.runner.call("echo", {"points": [{"x": 1}]}, "chat")))
             await until(lambda: main.approvals.pending or call.done())
             if patiently and self.random.random() < 0.7:  # as the panel ignores keys that come at once
+                if app.size.height < 12:  # and those for a call that is out of sight
+                    self.resize((80, 24))
                 await until(lambda: main.approvals.ready or not main.approvals.view.has_focus)
                 self.press(self.random.choice("ynemaYN"))
                 await until(lambda: not main.approvals.typing.keys)
