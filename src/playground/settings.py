@@ -61,6 +61,7 @@ class Settings:
     mask: list[str] = field(default_factory=list)
     user: str | None = None
     state: dict[str, Any] = field(default_factory=dict)
+    tool_functions: dict[str, str] = field(default_factory=dict)
     serve_token: str | None = field(default=None, repr=False)
 
     timeout: float = 60

@@ -59,8 +59,20 @@ def more_frameworks():
     return environment(*(pin for pins in _MORE.values() for pin in pins), *_CLIENTS)
 
 
+def sdks():
+    """Each provider's own client, and the HTTP libraries that programs call a model with."""
+    clients = "openai==3.76.1", "anthropic==2.25.0", "google-genai==3.12.0", "ollama==0.6.5", "cohere==7.4.0"
+    return environment(*clients, "mistralai==3.14.0", "boto3", "requests", "aiohttp", "websockets", "websocket-client")
+
+
 def chainless():
     return environment(*_pins(CASES / "chainless/requirements.txt"))
+
+
+def for_framework(name):
+    if name == "chainless":
+        return chainless()
+    return frameworks() if name != "langchain" and (name == "mcp_sdk" or (CASES / name).is_dir()) else more_frameworks()
 
 
 def _pins(*files):

@@ -8,7 +8,7 @@ import pytest
 from playground.engine.runner import CallRunner
 from playground.program.launch import Launch
 from playground.program.program import Program
-from playground.program.program_tools import ProgramTools
+from playground.program.tools import ProgramTools
 from playground.sessions.entries import Note
 from playground.sessions.session import Session
 from playground.settings import Settings

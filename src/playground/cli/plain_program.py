@@ -12,8 +12,8 @@ from playground.engine.runner import CallRunner
 from playground.ipc import posix
 from playground.program.launch import Launch
 from playground.program.program import Program
-from playground.program.program_tools import ProgramTools
 from playground.program.tape import Tape
+from playground.program.tools import ProgramTools
 from playground.sessions.entries import Call, Entry, Note
 from playground.sessions.session import Session
 from playground.settings import Settings
@@ -34,7 +34,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     session.listeners.append(narrator)
     tools.listeners.append(lambda change: narrator.warn_of_rules())
     program = Program(launch, runner, tools, tape)
-    program.end_input()
+    program.console.end_input()
     loop.add_signal_handler(signal.SIGINT, _pass_on_interrupt, launch)
     for number in signal.SIGTERM, signal.SIGHUP:
         loop.add_signal_handler(number, launch.signal, number)
@@ -48,7 +48,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     if narrator.unasked:
         tell("playground: calls were denied, as there is no terminal to ask at. Use --approve all, or a rule.")
     if tape:
-        from playground.program.program_test import verdict
+        from playground.program.saved_run import verdict
 
         if lines := verdict(program):
             tell("\n  ".join([f"playground: {lines[0]}", *lines[1:]]))
@@ -73,7 +73,7 @@ class _Narrator:
 
     def __call__(self, entry: Entry | None) -> None:
         events = self._runner.session.timeline.events  # none, just after the session has set them down
-        if isinstance(entry, Note) and entry.severity != "information":
+        if isinstance(entry, Note) and (entry.severity != "information" or entry.kind == "hosted"):
             tell(f"playground: {entry.text}\n{entry.detail}".rstrip())
         elif isinstance(entry, Call) and events and entry.finished is events[-1]:
             timing = [duration(entry.duration_ms)] if entry.duration_ms else []

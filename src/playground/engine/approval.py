@@ -71,8 +71,8 @@ class Policy:
             return Decision("deny", f"rule: {rule}", "An approval rule forbids this call.")
         return None
 
-    def decide(self, call: Validated) -> Decision | None:
-        """None if a person must be asked."""
+    def decide(self, call: Validated, approved_by: str = "") -> Decision | None:
+        """None if a person must be asked. An earlier approval counts as an allow rule does."""
         mode, explicit = self.mode, self._from_flag
         by = f"--approve {mode}" if explicit else f"setting: approve = {mode}"
         if denial := self.denial(call):
@@ -87,7 +87,7 @@ class Policy:
             return None
         if rule := self._first("allow", call):
             return Decision("run", f"{'always' if rule in self.session_rules else 'rule'}: {rule}")
-        return Decision("run", by) if mode == "all" else None
+        return Decision("run", by if mode == "all" else approved_by) if mode == "all" or approved_by else None
 
     def insists(self, call: Validated) -> str:
         """Why no allow rule can cover this call; empty if one can."""
@@ -107,7 +107,8 @@ class Policy:
 
     def _first(self, action: str, call: Validated) -> Rule | None:
         wanted = (rule for rule in (*self.rules, *self.session_rules) if rule.action == action)
-        return next((rule for rule in wanted if rules.matches(rule, call.spec.name, _values(call))), None)
+        names = list(filter(None, [call.spec.name, call.spec.alias]))  # a tool in a namespace also has its bare name
+        return next((rule for rule in wanted if any(rules.matches(rule, name, _values(call)) for name in names)), None)
 
 
 @dataclass(frozen=True)
@@ -126,11 +127,11 @@ class Gate:
     approver: Approver
     stand_ins: dict[str, StandIn] = field(default_factory=dict)
 
-    def without_asking(self, call: Validated, typed: bool) -> Decision | None:
+    def without_asking(self, call: Validated, typed: bool, approved_by: str = "") -> Decision | None:
         """None if a person must be asked. Having `typed` a call is having approved it."""
         if stand_in := self.stand_in(call, typed):
             return stand_in
-        decision = Decision("run") if typed else self.policy.decide(call)
+        decision = Decision("run") if typed else self.policy.decide(call, approved_by)
         return None if decision and decision.verdict == "run" and not call.spec.runnable else decision
 
     def stand_in(self, call: Validated, typed: bool) -> Decision | None:

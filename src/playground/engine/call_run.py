@@ -39,6 +39,7 @@ class CallRun:
         on_end: Called just before that event.
         debug: Where it may pause, if someone can answer a debugger.
         caution: What a person who is asked should know. Nothing but an answer or a rule then approves it.
+        approved_by: Who approved the same call earlier, in a run that is being repeated.
     """
 
     call: Call
@@ -50,6 +51,7 @@ class CallRun:
     on_end: Callable[[], object]
     debug: Debug | None = None
     caution: str = ""
+    approved_by: str = ""
     on_pause: Callable[[], object] = lambda: None
     _validated: Validated | None = None
     _edited: dict[str, Any] | None = None
@@ -155,7 +157,7 @@ class CallRun:
         """None if the call was stopped while a person was being asked."""
         assert self._validated
         validated, gate = self._validated, self.gate
-        if decision := gate.without_asking(validated, self._typed):
+        if decision := gate.without_asking(validated, self._typed, self.approved_by):
             return decision
         why = gate.policy.insists(validated) or self.caution
         always = None if why or not validated.spec.runnable else always_rule(self.call.tool)
@@ -178,7 +180,7 @@ class CallRun:
                 current = self.source.catalog.tools.get(self.call.tool)
                 if not asking.done() and (current is None or current.code != validated.spec.code):
                     raise CodeChanged
-                if not asking.done() and (decision := gate.without_asking(validated, self._typed)):
+                if not asking.done() and (decision := gate.without_asking(validated, self._typed, self.approved_by)):
                     return decision
             decision = asking.result()
             return (gate.stand_in(validated, self._typed) if decision.verdict == "run" else None) or decision

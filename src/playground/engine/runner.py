@@ -1,4 +1,4 @@
-"""The one road that every call takes, wherever it comes from. It needs no model."""
+"""The call runner: every call is validated, approved, run and recorded here, wherever it comes from."""
 
 from __future__ import annotations
 
@@ -167,6 +167,7 @@ class CallRunner:
         source: ToolSource | None = None,
         debug: Debug | None = None,
         caution: str = "",
+        approved_by: str = "",
     ) -> CallRun:
         """Record a call. Unless it is refused already, the caller goes on with `validate` and then `complete`."""
         if home := self.homes.get(proposed.rerun_of or proposed.id):
@@ -190,6 +191,7 @@ class CallRunner:
             on_end=lambda: self.running.pop(call.id),
             debug=debug or self._debug,
             caution=caution,
+            approved_by=approved_by,
             on_pause=lambda: [listener() for listener in self.on_pause],
         )
         if refusal:

@@ -47,6 +47,7 @@ class CallRecord(BaseModel):
     origin: ev.Origin
     from_text: bool = Field(default=False, description="The model wrote it as text, and the user made it a call.")
     client: str = Field(default="", description="The MCP client that made it.")
+    parent: str | None = Field(default=None, description="The id of the call that it was made inside.")
     attachments: list[AttachedFile] = []
     result_text: str = ""
     notes: list[str] = []

@@ -10,7 +10,7 @@ from typing import Any
 from playground.importers import messages, values
 from playground.importers.found import TracedReply, TracedRequest, TracedResult, Turn
 from playground.importers.values import label, mapping
-from playground.wires.turns import Json, Said
+from playground.traffic.turns import Json, Said
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 _MCP_PREFIX = re.compile(r"^mcp__.+?__(?=.)")

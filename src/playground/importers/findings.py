@@ -11,7 +11,7 @@ from playground.importers import claude_code, langfuse, langsmith, message_lists
 from playground.importers.found import MALFORMED, TracedReply, TracedRequest, TracedRun, TracedSpan, Turn
 from playground.importers.values import first
 from playground.text import count, one_line
-from playground.wires.turns import Said
+from playground.traffic.turns import Said
 
 
 class Findings:

@@ -9,7 +9,7 @@ from typing import Any
 from playground.errors import UsageError
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
-from playground.wires.turns import Reply, Result, Said
+from playground.traffic.turns import Reply, Result, Said
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and of how much."""

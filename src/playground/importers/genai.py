@@ -10,7 +10,7 @@ from playground.importers.found import TracedReply, TracedRequest, TracedResult,
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label
 from playground.sessions import events as ev
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content")
 _STATUS: TypeAdapter[ev.Status] = TypeAdapter(ev.Status)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
-from playground.wires.turns import Json, Said, Wanted, arguments_text
+from playground.traffic.turns import Json, ModelCall, Said, arguments_text
 
 
 def recognises(item: Json) -> bool:
@@ -22,7 +22,9 @@ def turns(item: Json) -> Iterator[Turn]:
             content = part.get("response", part.get("result", ""))
             yield returned(part.get("id"), part.get("name"), content)
         elif kind == "tool_call":
-            calls.append(Wanted(label(part.get("id")), label(part.get("name")), arguments_text(part.get("arguments"))))
+            calls.append(
+                ModelCall(label(part.get("id")), label(part.get("name")), arguments_text(part.get("arguments")))
+            )
         elif kind in ("reasoning", "thinking"):
             thoughts.append(label(part.get("content")))
         elif not _repeats_call(part):

@@ -10,8 +10,8 @@ from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
 from playground.sessions.events import Status
-from playground.wires import openai_chat
-from playground.wires.turns import Json, Said, Wanted, arguments_text, text_of
+from playground.traffic.formats import CHAT
+from playground.traffic.turns import Json, ModelCall, Said, arguments_text, text_of
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 _OWN_ROLES = (*_ROLES, *_ROLES.values(), "developer", "model")
@@ -53,7 +53,7 @@ def turns(message: Json) -> Iterator[Turn]:
 
 def _answer(message: Json) -> TracedReply:
     content, about = message.get("content"), mapping(message.get("response_metadata"))
-    raw = openai_chat.message(mapping(message.get("additional_kwargs")))
+    raw = CHAT.read_part(mapping(message.get("additional_kwargs")))
     answer = TracedReply(reasoning=raw.reasoning, finish_reason=values.first(about, "finish_reason", "stop_reason"))
     if isinstance(content, list):
         blocks = [each for each in content if isinstance(each, dict)]
@@ -62,9 +62,9 @@ def _answer(message: Json) -> TracedReply:
     answer.text = text_of(content)
     for call in [*(message.get("tool_calls") or []), *(message.get("invalid_tool_calls") or [])]:
         if "function" in call:
-            answer.calls += openai_chat.message({"tool_calls": [call]}).calls
+            answer.calls += CHAT.read_part({"tool_calls": [call]}).calls
         else:
-            answer.calls.append(Wanted(label(call.get("id")), label(call["name"]), arguments_text(call.get("args"))))
+            answer.calls.append(ModelCall(label(call.get("id")), label(call["name"]), arguments_text(call.get("args"))))
     answer.calls = answer.calls or raw.calls
     answer.tokens = values.usage(message.get("usage_metadata") or about.get("token_usage"))
     answer.model = values.model_name(values.first(about, "model_name", "model"), about.get("model_provider"))

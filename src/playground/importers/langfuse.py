@@ -9,7 +9,7 @@ from playground.importers import genai, messages, values
 from playground.importers.found import TracedRequest, TracedRun, TracedSpan
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label, mapping
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 _PREFIX = "langfuse.observation."
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import genai_messages, langchain, pydantic_ai, values
-from playground.importers.found import TracedReply, TracedRequest, TracedResult, Turn
+from playground.importers.found import TracedReply, TracedRequest, Turn
 from playground.importers.results import returned
 from playground.importers.values import first, label, mapping
 from playground.ipc.definition import ToolSpec
-from playground.wires import anthropic_messages, gemini_contents, openai_chat, openai_responses
-from playground.wires import turns as wire
-from playground.wires.turns import Json, Reply, Result, Said, text_of
+from playground.traffic import formats
+from playground.traffic import turns as traffic
+from playground.traffic.formats import anthropic_messages
+from playground.traffic.turns import Reply, Result, Said, text_of
 
-HISTORIES = ("messages", "input", "contents")
-_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
+HISTORIES = tuple(dict.fromkeys(each.history for each in reversed(formats.FORMATS)))
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function", "model")
 
 
@@ -25,12 +25,12 @@ def is_message(item: Any) -> bool:
         return False
     if item.get("role") in _ROLES and item.keys() & {"content", "parts", "tool_calls", "function_call"}:
         return True
-    return pydantic_ai.recognises(item) or _is_responses_item(item) or langchain.fields(item) is not None
-
-
-def _is_responses_item(item: Json) -> bool:
-    kind = label(item.get("type"))
-    return "role" not in item and (kind == "reasoning" or kind.endswith(("_call", "_call_output")))
+    has_no_role = "role" not in item and "parts" not in item
+    return (
+        pydantic_ai.recognises(item)
+        or bool(has_no_role and formats.of_item(item))
+        or langchain.fields(item) is not None
+    )
 
 
 def turns_of(items: Iterable[Any]) -> list[Turn]:
@@ -65,32 +65,13 @@ def _turns(item: Any) -> Iterator[Turn]:
         yield from langchain.turns(message)
     elif genai_messages.recognises(item):
         yield from genai_messages.turns(item)
-    elif "parts" in item:
-        yield from map(_own, gemini_contents.turns(item))
-    elif label(item.get("type")).endswith("_call_output"):
-        yield returned(item.get("call_id"), "", item.get("output"))
-    elif _is_responses_item(item):
-        yield from map(_own, openai_responses.turns(item))
-    elif item.get("role") in ("tool", "function"):
-        yield returned(item.get("tool_call_id"), first(item, "name", "tool_name"), item.get("content"))
-    elif not item.get("tool_calls") and any(each.get("type") in _ANTHROPIC_BLOCKS for each in _blocks(item)):
-        for block in _blocks(item):
-            if block.get("type") == "tool_result":
-                content = block.get("content", "")
-                yield returned(block.get("tool_use_id"), "", content, "error" if block.get("is_error") else None)
-        yield from (_own(each) for each in anthropic_messages.turns(item) if not isinstance(each, Result))
-    elif "role" in item:
-        yield from map(_own, openai_chat.turns(item))
+    elif format := formats.of_item(item):
+        yield from map(_traced, format.turns(item))
 
 
-def _blocks(item: Json) -> list[Json]:
-    content = item.get("content")
-    return [each for each in content if isinstance(each, dict)] if isinstance(content, list) else []
-
-
-def _own(turn: wire.Turn) -> Turn:
+def _traced(turn: traffic.Turn) -> Turn:
     if isinstance(turn, Result):
-        return TracedResult(turn.id, turn.name, turn.text, status="error" if turn.is_error else None)
+        return returned(turn.id, turn.name, turn.content, "error" if turn.is_error else None)
     return TracedReply(**vars(turn)) if isinstance(turn, Reply) else turn
 
 
@@ -101,9 +82,9 @@ def definitions(given: Any) -> list[ToolSpec]:
         body = mapping(each.get("function")) or each
         schema = as_value(first(body, "parameters", "input_schema", "parameters_json_schema", "inputSchema"))
         if body.get("name") and (schema is not None or each.get("type") in (None, "function", "custom")):
-            specs.append(wire.spec(label(body["name"]), {"description": label(body.get("description"))}, schema))
+            specs.append(traffic.spec(label(body["name"]), {"description": label(body.get("description"))}, schema))
         elif "name" not in body:
-            specs += gemini_contents.tools({"tools": [each]})
+            specs += formats.GEMINI.tools({"tools": [each]})
     return specs
 
 
@@ -119,10 +100,10 @@ def request_of(given: Any) -> TracedRequest:
     # With LangChain, Langfuse lists the definitions as messages.
     listed = [each["content"] for each in items if _is_definition(each)]
     request = TracedRequest(turns_of(each for each in items if not _is_definition(each)))
-    request.tools = definitions(first(body, "tools", "functions")) + definitions(listed)
-    request.system = text_of(first(body, "system", "instructions")) or gemini_contents.system(body)
+    request.tools = definitions(first(body, "tools", "functions")) + definitions(listed) + formats.BEDROCK.tools(body)
+    request.system = text_of(first(body, "system", "instructions")) or formats.GEMINI.system(body)
     request.model = values.model_name(body.get("model"))
-    request.follows = label(body.get("previous_response_id"))
+    request.follows = label(first(body, "previous_response_id", "previous_interaction_id"))
     return request
 
 
@@ -143,20 +124,14 @@ def answer_of(given: Any) -> TracedReply | None:
             batch = given["generations"][0]
             choice = batch[0] if isinstance(batch, list) else batch
             return answer_of(choice.get("message") or choice.get("text"))
-        if "choices" in given:
-            return TracedReply(**vars(openai_chat.reply(given)))
-        if "candidates" in given:
-            return TracedReply(**vars(gemini_contents.reply(given)))
+        if format := formats.of_reply(given):
+            return TracedReply(**vars(format.reply(given)))
         if "parts" in mapping(given.get("content")):  # ADK's
             return answer_of({"candidates": [given]})
-        if given.get("type") == "message" and "stop_reason" in given:
-            return TracedReply(**vars(anthropic_messages.reply(given)))
-        if given.get("object") == "response":
-            return TracedReply(**vars(openai_responses.reply(given)))
         if len(given) == 1 and (inner := first(given, "output", "messages", "message")):
             return answer_of(inner)
     items = given if isinstance(given, list) else [given]
-    if all(isinstance(each, dict) and each.get("type") in ("text", *_ANTHROPIC_BLOCKS) for each in items):
+    if all(isinstance(each, dict) and each.get("type") in ("text", *anthropic_messages.BLOCKS) for each in items):
         items = [{"role": "assistant", "content": items}]
     if not any(map(is_message, items)):
         return TracedReply(label(given))

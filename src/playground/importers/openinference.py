@@ -6,7 +6,7 @@ from playground.importers import messages, values
 from playground.importers.found import TracedRequest, TracedRun
 from playground.importers.tool_spans import REDACTED, run_of
 from playground.importers.values import first, label, mapping, numbered, unflattened
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 
 def recognises(attributes: Json) -> bool:

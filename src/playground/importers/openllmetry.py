@@ -6,7 +6,7 @@ from playground.importers import genai, messages
 from playground.importers.found import TracedRequest, TracedRun
 from playground.importers.tool_spans import run_of
 from playground.importers.values import first, numbered, unflattened
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 
 def recognises(attributes: Json) -> bool:

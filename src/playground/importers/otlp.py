@@ -8,7 +8,7 @@ from playground.importers import genai, langfuse, openinference, openllmetry, va
 from playground.importers.found import TracedSpan
 from playground.importers.values import first, label
 from playground.sessions import events as ev
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 _CONVENTIONS = (langfuse, openinference, openllmetry, genai)
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")

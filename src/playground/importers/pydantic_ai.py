@@ -9,7 +9,7 @@ from playground.importers.found import TracedReply, Turn
 from playground.importers.results import returned
 from playground.importers.values import label
 from playground.sessions.events import Status
-from playground.wires.turns import Json, Said, Wanted, arguments_text, text_of
+from playground.traffic.turns import Json, ModelCall, Said, arguments_text, text_of
 
 _OUTCOMES: dict[str, Status] = {"success": "ok", "failed": "error", "retried": "error", "denied": "denied"}
 
@@ -39,7 +39,7 @@ def _answer(item: Json) -> TracedReply:
         return "".join(label(part.get("content")) for part in item["parts"] if part.get("part_kind") == kind)
 
     calls = [
-        Wanted(label(part.get("tool_call_id")), label(part["tool_name"]), arguments_text(part.get("args")))
+        ModelCall(label(part.get("tool_call_id")), label(part["tool_name"]), arguments_text(part.get("args")))
         for part in item["parts"]
         if part.get("part_kind") == "tool-call"
     ]

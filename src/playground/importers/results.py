@@ -11,7 +11,7 @@ from playground.importers.values import first, label
 from playground.sessions import attachments
 from playground.sessions import events as ev
 from playground.text import as_text
-from playground.wires.turns import Json
+from playground.traffic.turns import Json
 
 _TEXT = ("text", "input_text", "output_text")
 _MEDIA = ("image", "image_url", "input_image", "document", "input_file", "blob")

@@ -14,7 +14,8 @@ from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.timeline import MAIN
 from playground.text import count
-from playground.wires.turns import Said
+from playground.traffic.events import replied
+from playground.traffic.turns import Said
 
 
 def session_id(content: str) -> str:
@@ -104,41 +105,15 @@ class SessionEvents:
             self.events.append(ev.Configured(at=self._now, config=config))
 
     def _step(self, step: ThreadStep) -> str:
-        answer, tokens = step.answer, step.answer.tokens
+        answer = step.answer
         self._configure(answer)
         name = self._new_id("step")
         self.events.append(ev.Requested(at=self._now, id=name))
         self._now = max(self._now, answer.end or 0)
-        asked = []
-        for wanted in (call.wanted for call in step.calls):
-            own = self._call_id(label(wanted.id))
-            asked.append(
-                ev.ToolCall(id=own, name=wanted.name, arguments=wanted.arguments, id_invented=own != wanted.id)
-            )
-        usage = None
-        if tokens:
-            usage = ev.Usage(
-                input_tokens=tokens.input,
-                output_tokens=tokens.output,
-                cached_tokens=tokens.cached,
-                reasoning_tokens=tokens.reasoning,
-                cost=answer.cost,
-            )
-        self.events.append(
-            ev.Replied(
-                at=self._now,
-                id=name,
-                text=answer.text,
-                reasoning=answer.reasoning,
-                tool_calls=asked,
-                finish_reason=label(answer.finish_reason) or None,
-                response_id=label(answer.id) or None,
-                usage=usage,
-                error=answer.error,
-                timed=_is_timed(answer),
-            )
-        )
-        for call, each in zip(step.calls, asked, strict=True):
+        ids = [self._call_id(label(call.wanted.id)) for call in step.calls]
+        reply = replied(name, answer, ids, answer.cost, at=self._now, error=answer.error, timed=_is_timed(answer))
+        self.events.append(reply)
+        for call, each in zip(step.calls, reply.tool_calls, strict=True):
             arguments = as_value(each.arguments.strip() or "{}")
             self._call(
                 each.id, each.name, arguments if isinstance(arguments, dict) else None, name, call.result, call.run

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from playground.analysis.recorded_text import as_value
 from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
 from playground.importers.values import canonical
-from playground.wires.turns import Said, Wanted
+from playground.traffic.turns import ModelCall, Said
 
 _UNIQUE_ID = 16  # characters; shorter call ids are often counters
 
 
 @dataclass(eq=False)
 class ThreadCall:
-    wanted: Wanted
+    wanted: ModelCall
     result: TracedResult | None = None
     run: TracedRun | None = None
 

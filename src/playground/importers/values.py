@@ -10,7 +10,7 @@ from typing import Any
 from playground.analysis.recorded_text import as_value, exception_in, message_of
 from playground.sessions import events as ev
 from playground.text import as_text
-from playground.wires.turns import Json, Tokens
+from playground.traffic.turns import Json, Tokens
 
 _LATEST_TIME = 1e11
 _PROVIDERS = {"openai": "openai", "anthropic": "anthropic", "groq": "groq", "deepseek": "deepseek"}

@@ -86,6 +86,7 @@ class Outcome:
     stderr: str = ""
     logs: str = ""
     duration_ms: float = 0
+    timed: bool = True
     queued_ms: float = 0
     paused_ms: float = 0
     cached: bool = False

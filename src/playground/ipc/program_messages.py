@@ -1,6 +1,11 @@
 """Every message between the host and the hooks in a user's program. `messages.py` has the rest.
 
-A message from the program that waits for the host has an `id`, which the host's answer repeats.
+A message from the program that waits for the host has an `id`, which the host's answer repeats. Bytes travel as
+Latin-1 text. One HTTP request is a dialogue under one id:
+
+    Requesting -> [Describe -> Described] -> SendRequest -> Responded, [Chunk -> PassOn]..., Ended -> Deliver
+
+After `Ended` the host may answer `SendRequest` again, to tell the model of calls that the program will not see.
 """
 
 from __future__ import annotations
@@ -13,68 +18,102 @@ from playground.ipc.outcome import Outcome
 if TYPE_CHECKING:
     from typing import NotRequired
 
+Handling = Literal["seam", "no_work"]
+"""What a framework is certain to do with a tool's call: pause it at our seam, or run nothing, as for a handoff."""
+
 # From the program
 
 
 class Requesting(TypedDict):
-    """A request that may be for a model. `url` has no query. `inside` is the call that makes it, if any."""
+    """A request that may be for a model.
+
+    Attributes:
+        url: Without credentials or a query.
+        body: Empty for a GET, which may be fetching a background response. `wants_stream` is about that too.
+        is_fixed: It is signed in a way that the hooks cannot repeat, so its body must not change.
+        inside: The running call that makes it.
+        after: The previous request of the same thread or task.
+    """
 
     event: Literal["requesting"]
     id: str
     url: str
     body: str
+    wants_stream: bool
+    is_fixed: bool
+    handling: dict[str, Handling]
     inside: str | None
+    after: str | None
+
+
+class Declared(TypedDict, total=False):
+    """What a tool's own code says of it. `defaults` are those of its function."""
+
+    file: str
+    line: int
+    trace: bool
+    trace_mask: list[str]
+    requires_approval: bool
+    defaults: dict[str, Any]
+
+
+class Described(TypedDict):
+    """`needs_approval` has an item for each of the `calls` that were asked about."""
+
+    event: Literal["described"]
+    id: str
+    tools: dict[str, Declared]
+    needs_approval: list[bool]
 
 
 class Responded(TypedDict):
-    """`seams` says how each offered tool is caught: by a `framework`, as a `function`, or that it has `no_body`."""
-
     event: Literal["responded"]
     id: str
     status: int
     content_type: str
-    seams: dict[str, str]
 
 
 class Chunk(TypedDict):
-    """`data` is bytes, as Latin-1."""
-
     event: Literal["chunk"]
     id: str
     data: str
 
 
 class Ended(TypedDict):
-    """The reply is over. The program waits until the host lets it go on."""
+    """The reply is over, and `data` is its last bytes. Unless it `is_whole`, the program does not wait for more."""
 
     event: Literal["ended"]
     id: str
+    data: str
+    is_whole: bool
     error: str | None
 
 
-class Unwatched(TypedDict):
-    """A model request through a library that the hooks cannot read. It waits for leave."""
-
-    event: Literal["unwatched"]
-    id: str
-    url: str
-
-
-class AtGate(TypedDict):
-    """A tool is about to run.
+class Suspect(TypedDict):
+    """Traffic that was not known to be a model's, and may hold a call. It waits for `GoOn` or `Deliver`.
 
     Attributes:
-        names: What a plain function may be known as. A framework's tool has one.
-        fixed: Parameters that hold objects which JSON cannot replace.
-        after: The latest request of this thread or task.
+        data: The reply, or its start unless it `is_whole`. Empty for a connection that cannot be read at all.
+        is_providers: The request looks like one of a model provider's SDK.
     """
 
-    event: Literal["gate"]
+    event: Literal["suspect"]
     id: str
-    seam: str
-    names: list[str]
+    url: str
+    content_type: str
+    data: str
+    is_whole: bool
+    is_providers: bool
+
+
+class AtSeam(TypedDict):
+    """A framework is about to run a tool. It waits for `RunIt` or `GiveInstead`."""
+
+    event: Literal["seam"]
+    id: str
+    framework: str
+    name: str
     arguments: dict[str, Any]
-    fixed: list[str]
     call_id: str | None
     after: str | None
     inside: str | None
@@ -83,7 +122,7 @@ class AtGate(TypedDict):
 
 
 class Rejected(TypedDict):
-    """The framework refused a call's arguments before any gate."""
+    """The framework refused a call's arguments before its seam."""
 
     event: Literal["rejected"]
     name: str
@@ -98,11 +137,37 @@ class Withdrawn(TypedDict):
     id: str
 
 
+class Entered(TypedDict):
+    """A function got a watched call's arguments. With `is_sure` it is the tool's own."""
+
+    event: Literal["entered"]
+    id: str
+    is_sure: bool
+    file: str
+    line: int
+
+
 class Wrote(TypedDict):
     event: Literal["wrote"]
     id: str
     stream: str
     text: str
+
+
+class Guess(TypedDict):
+    """A function that may be a call's tool.
+
+    Attributes:
+        rank: How well its name and parameters fit.
+        order: How many functions got the arguments before it.
+        clues: Words of its result or its error, which the model should be sent if it is the tool.
+    """
+
+    rank: int
+    order: int
+    file: str
+    line: int
+    clues: list[str]
 
 
 class Returned(TypedDict):
@@ -112,11 +177,21 @@ class Returned(TypedDict):
     id: str
     outcome: Outcome
     keepsake: NotRequired[str]
+    guess: NotRequired[Guess]
 
 
 class Typed(TypedDict):
+    """A line that the program has read. `prompt` is None for one that `getpass` read."""
+
     event: Literal["typed"]
     text: str
+    prompt: str | None
+
+
+class AsksSecret(TypedDict):
+    """`getpass` is about to read a line."""
+
+    event: Literal["asks_secret"]
 
 
 class HookFault(TypedDict):
@@ -127,45 +202,25 @@ class HookFault(TypedDict):
 
 ProgramEvent = (
     Requesting
+    | Described
     | Responded
     | Chunk
     | Ended
-    | Unwatched
-    | AtGate
+    | Suspect
+    | AtSeam
     | Rejected
     | Withdrawn
+    | Entered
     | Wrote
     | Returned
     | Typed
+    | AsksSecret
     | HookFault
     | messages.Asked
     | messages.KeysSeen
 )
 
 # From the host
-
-
-class Canned(TypedDict):
-    status: int
-    content_type: str
-    text: str
-
-
-class Watch(TypedDict):
-    """For a `Requesting` that is for a model.
-
-    Attributes:
-        distrusted: Tools that have got past their gate before, so their replies are held.
-        body: To send in place of the program's.
-        canned: To give the program in place of sending anything.
-    """
-
-    op: Literal["watch"]
-    id: str
-    tools: list[str]
-    distrusted: list[str]
-    body: NotRequired[str]
-    canned: NotRequired[Canned]
 
 
 class GoOn(TypedDict):
@@ -175,16 +230,86 @@ class GoOn(TypedDict):
     id: str
 
 
+class Describe(TypedDict):
+    """`calls` are names with arguments, for tools that decide by the arguments whether they need approval."""
+
+    op: Literal["describe"]
+    id: str
+    tools: list[str]
+    calls: list[tuple[str, dict[str, Any]]]
+
+
+class SendRequest(TypedDict):
+    """A `url` or `body` of None stands for the program's own.
+
+    Attributes:
+        is_live: If the reply is a stream, the program gets it while it arrives.
+        expects_stream: It will be one, whatever its content type says.
+    """
+
+    op: Literal["send"]
+    id: str
+    url: str | None
+    body: str | None
+    is_live: bool
+    expects_stream: bool
+
+
+class PassOn(TypedDict):
+    op: Literal["pass"]
+    id: str
+    data: str
+
+
+class RunOptions(TypedDict):
+    debug: messages.Debug | None
+    keep: bool
+    max_result_bytes: int
+
+
+class WatchedCall(TypedDict):
+    """An approved call whose function the hooks are to look for.
+
+    Attributes:
+        call_id: The model's id for it.
+        function: From the `tool_functions` setting.
+        file: Where its function was found in an earlier run.
+    """
+
+    id: str
+    call_id: str
+    name: str
+    arguments: dict[str, Any]
+    function: str
+    file: str
+    options: RunOptions
+
+
+class Deliver(TypedDict):
+    """The rest of the reply. `data` is None if the program gets what came, and `error` makes the reading fail."""
+
+    op: Literal["deliver"]
+    id: str
+    status: int
+    content_type: str
+    data: str | None
+    calls: list[WatchedCall]
+    error: NotRequired[str]
+
+
+class StopWatching(TypedDict):
+    op: Literal["stop_watching"]
+    id: str
+
+
 class RunIt(TypedDict):
-    """`changes` and `removed` are the user's edit, by the parameters of `AtGate`."""
+    """`changes` and `removed` are the user's edit of the arguments."""
 
     op: Literal["run"]
     id: str
     changes: dict[str, Any]
     removed: list[str]
-    debug: messages.Debug | None
-    keep: bool
-    max_result_bytes: int
+    options: RunOptions
 
 
 class GiveInstead(TypedDict):
@@ -204,4 +329,15 @@ class Halt(TypedDict):
     message: str
 
 
-ProgramRequest = Watch | GoOn | RunIt | GiveInstead | Halt | messages.AnswerQuestion
+ProgramRequest = (
+    GoOn
+    | Describe
+    | SendRequest
+    | PassOn
+    | Deliver
+    | StopWatching
+    | RunIt
+    | GiveInstead
+    | Halt
+    | messages.AnswerQuestion
+)

@@ -1,1 +1,1 @@
-"""The host's side of `playground run`: a program of the user's, whose requests and calls come to us."""
+"""The host's side of `playground run`: starting a program, recording its model traffic and deciding its calls."""

@@ -71,7 +71,10 @@ class Launch:
     def __init__(self, command: Sequence[str], captured: bool, fed: bool, keyless: bool = False) -> None:
         require_hookable(command)
         self.command, self.captured = list(command), captured
-        self._folder = tempfile.mkdtemp(prefix="playground-")
+        # A socket's path may have only about 100 bytes.
+        self._folder = tempfile.mkdtemp(
+            prefix="playground-", dir=None if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
+        )
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(path := f"{self._folder}/socket")
         self.listener.listen(128)

@@ -1,4 +1,4 @@
-"""What the parts that follow one run of a program have in common."""
+"""The state that the parts of one run of a program share."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ from typing import Any
 from playground.engine.runner import CallRunner
 from playground.ipc.messages import Debug
 from playground.ipc.program_messages import ProgramRequest
-from playground.program.program_tools import ProgramTools
 from playground.program.tape import Tape
+from playground.program.tools import ProgramTools
 from playground.replay.comparison import Difference
 
 Send = Callable[[ProgramRequest], None]
+"""Sends a message to one of the program's processes."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +29,29 @@ class Restart:
 
 @dataclass
 class Memory:
-    """What outlasts a restart and is never stored: pickled results, and the calls that were once approved."""
+    """What outlasts a restart and is never stored.
+
+    Attributes:
+        keepsakes: Pickled results, by call.
+        approved: Calls that were answered from the record of one that was approved.
+        at_seam: Calls that went through a framework's seam.
+        secret_lines: The passwords that were typed, by the id of the note that stands for each.
+    """
 
     keepsakes: dict[str, str] = field(default_factory=dict)
     approved: set[str] = field(default_factory=set)
+    at_seam: set[str] = field(default_factory=set)
+    secret_lines: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
-class Run:
-    """With a `tape` and no `restart`, it is a test: nothing is sent, and the first difference ends the program.
+class RunState:
+    """With a `tape` and no `restart`, the run is a test: nothing is sent, and the first difference ends the program.
 
     Attributes:
         memory: None where there will be no restart.
         trusts_tape: A call that was approved in the recording needs no approval now.
-        failure: What that first difference was.
+        failure: What the first difference was.
     """
 
     runner: CallRunner

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from playground import wires
 from playground.errors import UsageError
-from playground.ipc.program_messages import Canned
 from playground.masking.secrets import MASK
-from playground.program.request import Request
 from playground.replay.comparison import Difference, Ignored, differences
 from playground.replay.masked_arguments import Supplies, variable
 from playground.sessions import events as ev
@@ -21,8 +17,11 @@ from playground.sessions.masker import is_masked
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
 from playground.settings import read_environment
-from playground.wires.gemini_contents import join_parts
-from playground.wires.turns import Json, items
+from playground.traffic import formats, replies
+from playground.traffic.formats.base import Format
+from playground.traffic.formats.gemini_contents import join_parts
+from playground.traffic.request import Request
+from playground.traffic.turns import MALFORMED, Json, Reply, Result, Said, as_list
 
 _COMPARED = 50
 
@@ -37,128 +36,191 @@ class Take:
     reply: ev.RecordedReply
     calls: list[Call | None]
 
-    def canned(self, url: str) -> Canned:
-        """Raises `UsageError` if a masked argument is not supplied."""
-        wire, kind = wires.for_url(url), self.reply.content_type
-        assert wire
-        body = _supplied(self.reply.body, self.step) if is_masked(self.reply.body) else self.reply.body
-        if self.reply.status >= 400 or not ("event-stream" in kind or "ndjson" in kind):
-            text = body if isinstance(body, str) else json.dumps(body)
-        elif "ndjson" in kind:
-            text = "".join(f"{json.dumps(event)}\n" for event in wire.stream(body))
-        else:
-            text = "".join(map(_server_sent, wire.stream(body)))
-        return Canned(status=self.reply.status, content_type=kind, text=text)
+    def played(self, request: Request) -> tuple[int, str, bytes]:
+        """The status, content type and bytes of the reply. Raises `UsageError` if a masked argument is not supplied."""
+        body, content_type = self.reply.body, self.reply.content_type
+        format = formats.of_reply(body) or request.format
+        if is_masked(body) and isinstance(body, dict):
+            body = format.changed(body, self._supplied(format, body))
+        if request.body.get("background") and not request.is_streamed:  # it was fetched later, perhaps as a stream
+            content_type = "application/json"
+        written_as = "" if self.reply.status >= 400 else content_type
+        return self.reply.status, content_type, replies.encode(format, written_as, body)
 
-
-def _server_sent(event: Json | str) -> str:
-    name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-    return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
-
-
-def _supplied(value: Any, step: Step) -> Any:
-    """A tool must not run on `[masked]`."""
-    if isinstance(value, list):
-        return [_supplied(each, step) for each in value]
-    if not isinstance(value, dict):
-        return value
-    member = next((name for name in ("arguments", "input", "args") if is_masked(value.get(name))), None)
-    if member is None or (spec := step.tools.get(str(value.get("name")))) is None:
-        return {name: _supplied(each, step) for name, each in value.items()}
-    supplies, given = Supplies(read_environment(), spec.input_schema), value[member]
-    filled = supplies.fill(json.loads(given) if isinstance(given, str) and given != MASK else given, member)
-    if missing := list(dict.fromkeys(supplies.missing)):
-        raise UsageError(f"{spec.name}'s {', '.join(missing)} was masked. Set {', '.join(map(variable, missing))}.")
-    return value | {member: json.dumps(filled) if isinstance(given, str) else filled}
+    def _supplied(self, format: Format, body: Json) -> dict[int, Json | None]:
+        """A tool must not run on `[masked]`."""
+        filled: dict[int, Json | None] = {}
+        for number, call in enumerate(format.calls(body)):
+            if is_masked(call.arguments):
+                spec = self.step.tools.get(call.name)
+                supplies = Supplies(read_environment(), spec.input_schema if spec else {})
+                filled[number] = supplies.fill(call.parsed() or MASK, "arguments")
+                if missing := list(dict.fromkeys(supplies.missing)):
+                    names = ", ".join(map(variable, missing))
+                    raise UsageError(f"{call.name}'s {', '.join(missing)} was masked. Set {names}.")
+        return filled
 
 
 class Tape:
     """The latest run in a session, or the one that `until` was made in, up to that call.
 
     Attributes:
-        takes: Those that have yet to be asked for.
-        typed: What was given to the program's standard input.
-        loose: Calls that belong to no reply.
+        enclosing: The ids of the calls that `until` was made inside. They must really run again to reach it.
+        typed: The lines that the program read.
+        problem: What was amiss with the latest request, with its differences.
+        left: How many recorded requests have yet to be made.
     """
 
     def __init__(self, timeline: Timeline, ignore: Sequence[str] = (), until: Call | None = None) -> None:
         self.until, self.ignore = until, list(ignore)
+        self.enclosing: set[str] = set()
+        inner = until
+        while inner := timeline.calls.get(inner.proposed.parent or "") if inner else None:
+            self.enclosing.add(inner.id)
         events = timeline.events[: timeline.events.index(until.proposed)] if until else timeline.events
         launches = [n for n, each in enumerate(events) if isinstance(each, ev.Noted) and each.kind == "launch"]
-        self.takes: list[Take] = []
-        self.typed: list[str] = []
-        self.loose: list[Call] = []
+        self.typed: list[ev.Noted] = []
+        self.problem: tuple[str, list[Difference]] | None = None
+        self._takes: list[Take] = []
+        self._loose: list[Call] = []
+        """Calls that belong to no reply."""
         bodies: dict[str, Json] = {}
         for event in events[launches[-1] :] if launches else ():
             if isinstance(event, ev.Noted) and event.kind == "input":
-                self.typed.append(event.text)
+                self.typed.append(event)
             elif isinstance(event, ev.CallProposed) and event.step is None:
-                self.loose.append(timeline.calls[event.id])
+                self._loose.append(timeline.calls[event.id])
             elif isinstance(event, ev.Requested) and (reply := timeline.steps[event.id].reply) and reply.recorded:
                 step, calls = timeline.steps[event.id], [timeline.calls.get(each.id) for each in reply.tool_calls]
-                self.takes.append(
-                    Take(len(self.takes) + 1, step, body_of(timeline, step, bodies), reply.recorded, calls)
+                self._takes.append(
+                    Take(len(self._takes) + 1, step, body_of(timeline, step, bodies), reply.recorded, calls)
                 )
-        self.loose += [until] if until and not until.in_conversation else []
-        self.length = len(self.takes)
+        self._loose += [until] if until and not until.in_conversation else []
+        self.length = self.left = len(self._takes)
+        self._unplayed = dict.fromkeys(self._takes)
+        self._by_size: dict[Format, dict[int, list[Take]]] = {}
+        self._excused: set[tuple[str, str]] = set()
+        self._has_arrived = False
 
-    def answer(self, request: Request, excused: Sequence[int] = ()) -> tuple[Take | None, list[Difference]]:
-        """Take the recording that is the same, or else the nearest, with how it differs.
+    def excuse(self, result: Result, notice: str, is_same: bool) -> None:
+        """This result has been compared as a value. If it differs, that is only where it was allowed to."""
+        if not is_same:
+            self._excused |= {(result.id, result.text), (result.id, notice + result.text)}
 
-        `excused` are items of the conversation that are not compared.
-        """
-        member, history, sent = request.wire.HISTORY, _history(request, request.body), items(request.wire, request.body)
-        size, excused = len(history), [history.index(sent[place]) for place in excused]
-        alike = [each for each in self.takes if len(_history(request, each.body)) == size][:_COMPARED]
-        paths = [each.removeprefix("request.") for each in self.ignore]
-        ignored = Ignored([*paths, *(f"{member}[{place}]" for place in excused)], "request")
-        new = {"status": "ok", "result": _comparable(request, request.body)}
+    def answer(self, request: Request, is_amended: bool) -> Take | None:
+        """Take the recording of a request. A restart also accepts the nearest one that is at the same point."""
+        take, found, is_alike = self._nearest(request, is_amended)
+        self.problem = None
+        if self.until:
+            take = self._on_the_way_back(take if is_alike else None, found)
+        elif take is None:
+            self.problem = f"The program made request {self.length + 1}, and the recording has only {self.length}.", []
+        elif found:
+            self.problem = f"Request {take.number} differs.", found
+        if take:
+            del self._unplayed[take]
+            self.left -= 1
+        return take
+
+    def _on_the_way_back(self, take: Take | None, found: list[Difference]) -> Take | None:
+        """A request that was made inside another call is that call's alone, and after `until` only the same will do."""
+        if found and (self._has_arrived or (take and take.step.parent not in (None, *self.enclosing))):
+            return None
+        if found:
+            outcome = "The recorded reply is used" if take else "It goes to the model"
+            self.problem = f"This request differs from the recorded one, first at {found[0].path}. {outcome}.", []
+        self._has_arrived |= take is not None and self.until in take.calls
+        return take
+
+    def _nearest(self, request: Request, is_amended: bool) -> tuple[Take | None, list[Difference], bool]:
+        """With its differences, and whether its conversation is as long."""
+        format = request.format
+        if format not in self._by_size:
+            self._by_size[format] = sizes = dict[int, list[Take]]()
+            for take in self._takes:
+                sizes.setdefault(len(_history(format, take.body, in_order=False)), []).append(take)
+        same_size = self._by_size[format].get(len(_history(format, request.body, in_order=False)), [])
+        same_size[:] = [each for each in same_size if each in self._unplayed]
+        if same := next((each for each in same_size if each.body == request.body), None):
+            return same, [], True
         nearest: tuple[Take | None, list[Difference]] = None, []
-        for take in alike or self.takes[:1]:
-            old = {"status": "ok", "result": _comparable(request, take.body)}
-            found = [] if old == new else differences(old, new, ignored)
+        for take in same_size[:_COMPARED] or list(itertools.islice(self._unplayed, 1)):
+            found = self._differences(take.body, request)
+            if not found or (is_amended and self._says_the_same(take.body, request)):
+                return take, [], True
             if nearest[0] is None or len(found) < len(nearest[1]):
-                nearest = take, [replace(each, path=each.path.replace("result", "request", 1)) for each in found]
-            if not found:
-                break
-        if nearest[0] and alike:
-            self.takes.remove(nearest[0])
-        elif self.until:  # a reply to another point in the conversation would be no use
-            return None, nearest[1]
-        return nearest
+                nearest = take, found
+        return *nearest, bool(same_size)
+
+    def _differences(self, recorded: Json, request: Request) -> list[Difference]:
+        format, body = request.format, request.body
+        if isinstance(body.get(format.history), list) and isinstance(recorded.get(format.history), list):
+            old, new = _history(format, recorded), _history(format, body)
+            for place, (before, now) in enumerate(zip(old, new, strict=False)):
+                if before == now or self._is_excused(format, now):
+                    old[place] = new[place] = None
+            recorded, body = recorded | {format.history: old}, body | {format.history: new}
+        return self._compared(recorded, body)
+
+    def _compared(self, old: Json, new: Json) -> list[Difference]:
+        ignored = Ignored([each.removeprefix("request.") for each in self.ignore], "request")
+        found = differences({"status": "ok", "result": old}, {"status": "ok", "result": new}, ignored)
+        return [replace(each, path=each.path.replace("result", "request", 1)) for each in found]
+
+    def _is_excused(self, format: Format, item: Any) -> bool:
+        turns = format.turns(item) if self._excused and isinstance(item, dict) else ()
+        return any(isinstance(each, Result) and (each.id, each.text) in self._excused for each in turns)
+
+    def _says_the_same(self, recorded: Json, request: Request) -> bool:
+        """What we put into a request may be laid out otherwise than what a program put there when it was recorded."""
+        try:
+            old, new = _plain(request.with_body(recorded)), _plain(request)
+        except MALFORMED:
+            return False
+        for key, text in new["results"].items():
+            if (key.partition(" ")[2], text) in self._excused:
+                old["results"][key] = text
+        return not self._compared(old, new)
 
     def loose_call(self, tool: str, arguments: dict[str, Any]) -> Call | None:
-        named = [call for call in self.loose if call.tool == tool]
+        named = [call for call in self._loose if call.tool == tool]
         if call := next((each for each in named if each.proposed.arguments == arguments), None):
-            self.loose.remove(call)
+            self._loose.remove(call)
         return call
 
 
-def _history(request: Request, body: Json) -> list[Any]:
+def _plain(request: Request) -> Json:
+    """A body with its replies and results as the model reads them. The other items keep their places."""
+    others: Json = {str(place): item for place, item in enumerate(request.items)}
+    replies_, results = list[Any](), dict[str, str]()
+    for turn, span in zip(request.turns, request.spans, strict=True):
+        if isinstance(turn, Reply):
+            replies_.append([turn.text.strip(), *([each.name, each.parsed()] for each in turn.calls)])
+        elif isinstance(turn, Result):
+            results[f"{len(replies_) if turn.id else len(results)} {turn.id}"] = turn.text
+        for place in () if isinstance(turn, Said) else span:
+            others.pop(str(place), None)
+    return request.body | {request.format.history: others, "replies": replies_, "results": results}
+
+
+def _history(format: Format, body: Json, in_order: bool = True) -> list[Any]:
     """The conversation, without what is left to chance: some programs send results as their calls end."""
-    history = items(request.wire, body)
-    if request.wire.PROVIDER != "gemini":
+    history = list(as_list(body.get(format.history)))
+    if format is not formats.GEMINI:
         runs = itertools.groupby(history, key=lambda item: bool(_answers(item)))
-        return [item for _, run in runs for item in sorted(run, key=_answers)]
+        return [item for _, run in runs for item in sorted(run, key=_answers)] if in_order else history
     # Gemini's client keeps each piece of a stream as an item, and a recording is played in one piece.
     joined: list[Any] = []
     for item in history:
         if joined and item.get("role") == joined[-1].get("role") == "model":
-            join_parts(joined[-1]["parts"], item.get("parts") or [])
+            join_parts(joined[-1]["parts"], as_list(item.get("parts")))
         else:
-            joined.append(item | {"parts": list(item.get("parts") or [])})
+            joined.append(item | {"parts": list(as_list(item.get("parts")))})
     return joined
 
 
 def _answers(item: Any) -> str:
     """The id of the call that an item is the result of, if it is one."""
-    return (
-        str(item.get("tool_call_id") or ("output" in item and item.get("call_id")) or "")
-        if isinstance(item, dict)
-        else ""
-    )
-
-
-def _comparable(request: Request, body: Json) -> Json:
-    member = request.wire.HISTORY
-    return body | {member: _history(request, body)} if isinstance(body.get(member), list) else body
+    if not isinstance(item, dict):
+        return ""
+    return str(item.get("tool_call_id") or ("output" in item and item.get("call_id")) or "")

@@ -14,9 +14,9 @@ from playground.errors import UsageError
 from playground.files.yaml_document import Document
 from playground.program.launch import Launch
 from playground.program.program import Program
-from playground.program.program_test import SUFFIX, SavedRun, tape_of, verdict
-from playground.program.program_tools import ProgramTools
+from playground.program.saved_run import SUFFIX, SavedRun, tape_of, verdict
 from playground.program.tape import Tape
+from playground.program.tools import ProgramTools
 from playground.sessions import store
 from playground.sessions.entries import Note
 from playground.sessions.session import Session
@@ -59,7 +59,7 @@ async def _replay(command: list[str], settings: Settings, tape: Tape) -> list[st
     tools, session = ProgramTools(), Session(settings, save=False)
     launch = Launch(command, captured=True, fed=True, keyless=True)
     program = Program(launch, CallRunner(settings, tools, session), tools, tape, trusts_tape=True)
-    program.end_input()
+    program.console.end_input()
     await program.exited
     notes = [each.text for each in session.timeline.entries if isinstance(each, Note)]
     return [*lines, "The program's last output:", *notes[-5:]] if (lines := verdict(program)) else []

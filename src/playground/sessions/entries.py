@@ -62,6 +62,8 @@ class Step:
     live_startup_ms: float | None = None
     """None while LiteLLM or the local model is still starting."""
     requires_call: bool = False
+    parent: str | None = None
+    """The call that made this request."""
     adopted: list[Call] = field(default_factory=list)
     """Calls that the reply wrote as text and the user made real, on any branch."""
     live_sees: bool = False
@@ -187,7 +189,7 @@ class Call:
 
     @property
     def duration_ms(self) -> float | None:
-        """None if it was imported without one."""
+        """None if it is not known, as for an imported call or one whose function was not found."""
         if self.finished and not self.finished.timed:
             return None
         return self.finished.duration_ms if self.finished else 0.0
@@ -259,6 +261,7 @@ class Call:
             "notes": self.notes,
             "from_text": self.proposed.from_text,
             "client": self.proposed.client,
+            "parent": self.proposed.parent,
         }
 
 

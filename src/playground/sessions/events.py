@@ -25,7 +25,7 @@ Echo = Annotated[_T, "echo"]
 
 Status = outcome.Status
 StandInKind = outcome.StandInKind
-NoteKind = Literal["note", "launch", "input", "output"]
+NoteKind = Literal["note", "launch", "input", "output", "hosted"]
 Origin = Literal["chat", "hand", "replay", "program", "mcp", "import"]
 
 
@@ -210,7 +210,10 @@ class Noted(Placed):
     text: str
     detail: Echo[str] = ""
     severity: Literal["information", "warning", "error"] = "information"
-    kind: NoteKind = Field(default="note", description="Or a program's command, or a line of its input or output.")
+    kind: NoteKind = Field(
+        default="note",
+        description="Or a program's command, a line of its input or output, or a tool that the provider ran.",
+    )
     source: Safe[str] = Field(default="", description="The `file:line` of the load problem that it reports.")
 
 
@@ -226,6 +229,7 @@ class Requested(Placed):
     type: Literal["requested"] = "requested"
     id: Safe[str]
     recorded: RecordedRequest | None = None
+    parent: Safe[str | None] = Field(default=None, description="The call of a program that made this request.")
     requires_call: bool = Field(default=False, description="A call was required, whatever the tool choice.")
 
 
@@ -270,6 +274,7 @@ class CallProposed(Placed):
     )
     origin: Origin | None = Field(default=None, description="Where the call came from. Older files do not say.")
     rerun_of: Safe[str | None] = None
+    parent: Safe[str | None] = Field(default=None, description="The call of a program that it was made inside.")
     ungated: bool = Field(default=False, description="A program sent its result, and it never came up for approval.")
     accepted: bool = Field(default=False, description="A replay of `rerun_of`, whose outcome later replays expect.")
     from_text: bool = Field(default=False, description="The reply only wrote it as text, and the user made it a call.")
@@ -311,7 +316,7 @@ class CallFinished(Stamped):
     stderr: str = ""
     logs: str = ""
     duration_ms: float = 0
-    timed: bool = Field(default=True, description="False if it was imported without its duration.")
+    timed: bool = Field(default=True, description="False if its duration is not known.")
     queued_ms: float = 0
     paused_ms: float = 0
     cached: bool = False

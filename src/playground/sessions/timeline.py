@@ -204,6 +204,7 @@ class Timeline:
                     self.tools,
                     requires_call=event.requires_call,
                     recorded=event.recorded,
+                    parent=event.parent,
                 )
                 return self._add(branch, step)
             case ev.Replied():

@@ -77,11 +77,11 @@ def _plain(launch: Launch, settings: Settings, tape: Tape | None = None) -> int:
 
 def _replay(args: Namespace, settings: Settings) -> int:
     from playground.cli.session_input import read_session
-    from playground.program import program_test
+    from playground.program import saved_run
 
     path, timeline = read_session(args.replay, settings)
-    tape = program_test.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name)
+    tape = saved_run.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name)
     if args.save is None:
         return _plain(Launch(args.command, captured=False, fed=bool(tape.typed), keyless=True), settings, tape)
-    say(str(program_test.save(timeline, args.command, settings, args.ignore, Path(args.save) if args.save else None)))
+    say(str(saved_run.save(timeline, args.command, settings, args.ignore, Path(args.save) if args.save else None)))
     return 0

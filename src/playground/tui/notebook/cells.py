@@ -110,7 +110,7 @@ class Cells:
         return [Strip.join([self._row(sign), each.crop(1)]) for each in strips]
 
     def _note(self, note: Note) -> list[Strip]:
-        if note.kind != "note":
+        if note.kind not in ("note", "hosted"):
             return self._of_program(note)
         colours = self.colours
         sign, style = {"error": ("✗", colours.error), "warning": ("!", colours.warning)}.get(

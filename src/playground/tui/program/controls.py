@@ -12,9 +12,9 @@ from playground.ipc.messages import Debug
 from playground.masking.credentials import without_credentials
 from playground.program.launch import Launch
 from playground.program.program import Program
-from playground.program.program_tools import ONLY_THE_PROGRAM, ProgramTools
 from playground.program.run_state import Memory, Restart
 from playground.program.tape import Tape
+from playground.program.tools import ONLY_THE_PROGRAM, ProgramTools
 from playground.sessions.entries import Call
 from playground.tui.commands.registry import Action
 from playground.tui.workbench import Overrides, Workbench
@@ -89,14 +89,14 @@ class ProgramControls(Overrides):
     async def enter(self, text: str) -> None:
         if not self.is_running:
             raise UsageError("The program has ended. Esc and then R starts it again.")
-        if self.program.is_input_ended:
+        if self.program.console.is_input_ended:
             raise UsageError("The program's standard input was ended. Esc and then R starts it again.")
         self._ui.accept_prompt()
         self._ui.follow()
-        self.program.type(text.split("\n"))
+        self.program.console.type(text.split("\n"))
 
     async def _end_input(self, ui: Workbench) -> None:
-        self.program.end_input()
+        self.program.console.end_input()
 
     async def _interrupt(self, ui: Workbench) -> None:
         self.program.interrupt()
@@ -145,7 +145,7 @@ class ProgramControls(Overrides):
             self._ui.follow()
 
     async def _save(self, ui: Workbench) -> None:
-        from playground.program import program_test
+        from playground.program import saved_run
 
-        path: Path = program_test.save(ui.session.masked(), self.command, ui.settings, [], None)
+        path: Path = saved_run.save(ui.session.masked(), self.command, ui.settings, [], None)
         ui.notify(f"{path}\nIt needs tool-playground installed, and no key.", title="Saved the run as a test")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from playground.engine.engine import open_engine
 from playground.program.launch import Launch
-from playground.program.program_tools import ProgramTools
+from playground.program.tools import ProgramTools
 from playground.settings import Settings
 from playground.tui.app import PlaygroundApp
 from playground.tui.main import MainScreen

@@ -84,16 +84,15 @@ class Debugger(pdb.Pdb):
         return self._ask(to_json(state)) + "\n"
 
     def stop_on_entering(self, code: CodeType) -> None:
-        def watch(frame: FrameType, event: str, argument: Any) -> Any:
-            if frame.f_code is not code:
-                return None
-            self.reset()
-            self.botframe = frame.f_back
-            self.set_step()
-            sys.settrace(self.trace_dispatch)
-            return self.trace_dispatch
+        sys.settrace(lambda frame, event, argument: self.enter(frame) if frame.f_code is code else None)
 
-        sys.settrace(watch)
+    def enter(self, frame: FrameType) -> Callable[..., Any]:
+        """Stop at the first line of a frame that is just starting. Returns the frame's trace function."""
+        self.reset()
+        self.botframe = frame.f_back
+        self.set_step()
+        sys.settrace(self.trace_dispatch)
+        return self.trace_dispatch
 
     def examine(self, error: BaseException) -> None:
         """Stop at the frame where the exception was raised."""

@@ -57,7 +57,7 @@ FRAMEWORKS = [
     Framework("openai_agents", "agents", "agents.function_schema", "openai-agents", "0.12", "0.28", "agents.agent"),
     Framework("fastmcp", "fastmcp", "fastmcp.tools", "fastmcp", "3", "4.2"),
     Framework("mcp_sdk", "mcp", "mcp.server.lowlevel", "mcp", "2", "2.4"),
-    Framework("smolagents", "smolagents", "smolagents.tools", "smolagents", "1.21", "1.26", "smolagents.tools"),
+    Framework("smolagents", "smolagents", "smolagents.tools", "smolagents", "1.21", "1.26", "smolagents.agents"),
     Framework("adk", "google.adk", "google.adk", "google-adk", "1.40", "2.17", "google.adk.runners"),
     Framework("strands", "strands", "strands.tools.decorator", "strands-agents", "1.20", "1.70", "strands.agent.agent"),
     Framework("agno", "agno", "agno.tools.function", "agno", "3", "3.1"),

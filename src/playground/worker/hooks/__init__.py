@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
-import builtins
-import functools
-import os
-
-from playground.ipc.program_names import FED
 from playground.worker.execution import environment_keys
-from playground.worker.hooks import link, patches, tracebacks
+from playground.worker.hooks import link, patches, tracebacks, typed_input
 
-_PATCHES = {
-    "httpx": "model_traffic:patch_httpx",
-    "httpx2": "model_traffic:patch_httpx",
-    "google.genai._api_client": "model_traffic:keep_gemini_on_httpx",
-    "http.client": "model_traffic:notice_http_client",
-    "aiohttp.client": "model_traffic:notice_aiohttp",
+_LIBRARIES = {
+    "httpx": "clients.httpx:patch",
+    "httpx2": "clients.httpx:patch",
+    "urllib3.connectionpool": "clients.urllib3:patch",
+    "http.client": "clients.http_client:patch",
+    "aiohttp.client": "clients.aiohttp:patch",
+    "botocore.auth": "clients.aws_signing:patch",
+    "botocore.crt.auth": "clients.aws_signing:patch",
+    "websockets.protocol": "clients.unreadable:patch_websockets",
+    "websockets.legacy.client": "clients.unreadable:patch_legacy_websockets",
+    "websocket._core": "clients.unreadable:patch_websocket_client",
+    "aiohttp.client_ws": "clients.unreadable:patch_aiohttp",
+    "grpc": "clients.unreadable:patch_grpc",
+    "grpc.aio": "clients.unreadable:patch_grpc",
     "asyncio.base_events": "deadlines:patch_asyncio",
     "concurrent.futures._base": "deadlines:patch_futures",
+    "playground.authoring.tools": "declared:patch_tool",
+    "getpass": "typed_input:patch_getpass",
 }
 
 
 def install() -> None:
     link.say_hello()
-    patches.on_import(_PATCHES)
+    patches.on_import(_LIBRARIES)
     environment_keys.report_keys(lambda keys: link.tell({"event": "keys", "keys": keys}))
     tracebacks.hide_our_frames()
-    if not os.environ.get(FED):
-        real_input = builtins.input
-
-        @functools.wraps(real_input)
-        def recorded_input(prompt: object = "", /) -> str:
-            text = real_input(prompt)
-            link.tell({"event": "typed", "text": text})
-            return text
-
-        builtins.input = recorded_input
+    typed_input.patch_input()

@@ -1,166 +1,186 @@
-"""Catching the plain functions that a request offers as tools.
+"""Finding the function that gets an approved call's arguments, so that the call has a duration, output and traceback.
 
-A function's code is swapped for a jump to the gate, so every reference to it leads there, however old.
+Approval never depends on this. A function that only may be the tool is reported as a guess, and the host chooses
+among the guesses when it sees what the model is sent.
 """
 
 from __future__ import annotations
 
-import dataclasses
-import enum
 import gc
 import inspect
-import itertools
-import sys
-from types import CodeType, FunctionType, MethodType
-from typing import Any
+import os
+from collections import Counter
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any
 
-from playground.worker.hooks import gate, link, values
-from playground.worker.hooks.gate import Passage
-from playground.worker.importer import is_user_file
+from playground.worker.frameworks import FRAMEWORKS
+from playground.worker.hooks import likeness, link, tracing, values
+from playground.worker.hooks.likeness import Rank
+from playground.worker.hooks.tool_runs import ToolRun, current
 
-_NOT_CALLED_AT_ONCE = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
-_JUMP = """
-def outer({free}):
-    {async_}def jump(*_args, **_kwargs):
-        if 0: [{free}]
-        __tracebackhide__ = True
-        _gate = "gate"
-        return {await_}_gate(_args, _kwargs)
-    return jump
-"""
+if TYPE_CHECKING:
+    from playground.ipc.program_messages import WatchedCall
 
-_caught: set[str] = set()
-_made_anew: set[str] = set()
-"""Names of closures, of which there may be new ones by the next request."""
-_looked_for: dict[str, int] = {}
-"""Each name, with how many modules there were when it was last looked for."""
-
-
-def catch(names: list[str]) -> dict[str, str]:
-    """How each of the tools is caught, leaving out those that cannot be."""
-    modules = len(sys.modules)
-    wanted = {name for name in names if name not in gate.seams}
-    if due := {name for name in wanted if name in _made_anew or _looked_for.get(name) != modules}:
-        _search(due)
-        _looked_for.update(dict.fromkeys(due, len(sys.modules)))
-    return {name: gate.seams.get(name, "function") for name in names if name in gate.seams or name in _caught}
-
-
-def always_catch(name: str, function: Any, seam: str) -> None:
-    """For a framework that reads its calls from the model's text, so that no request names them."""
-    if type(function) is FunctionType and (gated := _gated(function)):
-        gated.names.add(name)
-        gated.seam = seam
-        gate.seams[name] = "framework"
-
-
-def _search(names: set[str]) -> None:
-    """A function of that name, or one that a table of the user's holds under it."""
-    found: list[tuple[str, Any]] = []
-    for each in gc.get_objects():
-        if type(each) is FunctionType:
-            if each.__code__.co_name in names or each.__name__ in names:
-                found += [(name, each) for name in names & {each.__code__.co_name, each.__name__}]
-        elif type(each) is dict and not each.keys().isdisjoint(names):
-            found += [(name, each.get(name)) for name in names]
-    for name, value in found:
-        function = value.__func__ if type(value) is MethodType else value
-        if type(function) is FunctionType and (gated := _gated(function)):
-            gated.names.add(name)
-            _caught.add(name)
-            if "<locals>" in function.__qualname__:
-                _made_anew.add(name)
+_PLUMBING = {
+    "_playground",
+    "playground",
+    "langchain",
+    "langgraph",
+    "google",
+    "litellm",
+    "openai",
+    "anthropic",
+    "cohere",
+}
+_PLUMBING |= {
+    "mistralai",
+    "ollama",
+    "botocore",
+    "httpx",
+    "httpx2",
+    "httpcore",
+    "httpcore2",
+    "requests",
+    "urllib3",
+    "h11",
+}
+_PLUMBING |= {"aiohttp", "anyio", "pydantic", "pydantic_core", "jsonschema", "typing_extensions", "rich", "jinja2"}
+_PLUMBING |= {"opentelemetry", "langsmith", *(each.package for each in FRAMEWORKS)}
+"""Installed packages that only pass a call along. Passing over them saves time and wrong guesses."""
+_STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen")  # noqa: PTH120
+_OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep  # noqa: PTH120
+_MOST_STARTS = 100_000
+"""Of functions that are looked at for one call. A program may never run a call, and must not stay slowed."""
+_MOST_GUESSES = 40
+_MOST_YIELDS = 10_000
 
 
-def _gated(function: FunctionType) -> _Gated | None:
-    if gated := next((each for each in function.__code__.co_consts if type(each) is _Gated), None):
-        return gated
-    code = function.__code__
-    if type(inner := vars(function).get("__wrapped__")) is FunctionType and (gated := _gated(inner)):
-        return gated  # behind a decorator the function itself is caught, and asked about once
-    if (
-        code.co_flags & _NOT_CALLED_AT_ONCE
-        or not is_user_file(code.co_filename)
-        or "_playground_copy" in vars(function)
-    ):
+class _Sought:
+    def __init__(self, call: WatchedCall) -> None:
+        inside = current.get()
+        self.call, self.inside, self.starts = call, inside.id if inside else None, 0
+        self.guesses = Counter[CodeType]()
+        self.has_debugged = False
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.sought: dict[str, _Sought] = {}
+        self._ignored: dict[str, bool] = {}
+
+    def is_looking(self) -> bool:
+        return bool(self.sought)
+
+    def ignores(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        if (ignored := self._ignored.get(file)) is None:
+            package = file.partition("-packages" + os.sep)[2].partition(os.sep)[0].removesuffix(".py")
+            ignored = self._ignored[file] = (
+                package in _PLUMBING if package else file.startswith((*_STANDARD_LIBRARY, _OURS))
+            )
+        return ignored
+
+    def started(self, frame: FrameType) -> _Found | None:
+        if frame.f_code.co_name in ("<module>", "<genexpr>", "<listcomp>", "<dictcomp>", "__init__"):
+            return None
+        with link.ours("looking for a tool's function", fatal=False):
+            return self._match(frame)
+        self.sought.clear()
         return None
-    gated = _Gated(function)
-    function.__code__ = _jump(code, gated)
-    vars(function).setdefault("__wrapped__", gated.real)  # so that its signature and source are still its own
-    return gated
+
+    def _match(self, frame: FrameType) -> _Found | None:
+        given, running, code = likeness.parameters_of(frame), current.get(), frame.f_code
+        best: tuple[tuple[bool, Rank, int], _Sought] | None = None
+        for key, each in list(self.sought.items()):
+            each.starts += 1
+            if each.starts > _MOST_STARTS:
+                self.sought.pop(key, None)
+            if running and running.id not in (key, each.inside):  # one tool's use of another is part of its own call
+                continue
+            rank, setting = likeness.rank(frame, given, each.call), each.call["function"]
+            is_named = bool(setting) and likeness.is_named_by(setting, frame)
+            if is_named or (rank and not setting and (rank == Rank.SURE or each.guesses.total() < _MOST_GUESSES)):
+                score = is_named, rank, -each.guesses[code]
+                best = (score, each) if best is None or score > best[0] else best
+        if best is None:
+            return None
+        (is_named, rank, _), sought = best
+        if is_named or rank == Rank.SURE:
+            rank = Rank.SURE
+            self.sought.pop(sought.call["id"], None)
+        return _Found(sought, rank, frame, given)
 
 
-def _jump(code: CodeType, gated: _Gated) -> CodeType:
-    waits = bool(code.co_flags & inspect.CO_COROUTINE)
-    source = _JUMP.format(free=", ".join(code.co_freevars), async_="async " * waits, await_="await " * waits)
-    exec(compile(source, __file__ + "<jump>", "exec"), scope := dict[str, Any]())
-    jump: CodeType = scope["outer"](*code.co_freevars).__code__
-    return jump.replace(
-        co_name=code.co_name, co_consts=tuple(gated if each == "gate" else each for each in jump.co_consts)
-    )
+class _Found:
+    """A function that got a call's arguments, from its start to its end."""
 
-
-class _Gated:
-    def __init__(self, function: FunctionType) -> None:
-        self.names: set[str] = set()
-        self.seam = "function"
-        self.real = real = FunctionType(
-            function.__code__, function.__globals__, function.__name__, function.__defaults__, function.__closure__
-        )
-        real.__kwdefaults__, real.__annotations__ = function.__kwdefaults__, function.__annotations__
-        real.__qualname__, real.__doc__ = function.__qualname__, function.__doc__
-        vars(real)["_playground_copy"] = True
-        parameters = inspect.signature(real).parameters.values()
-        self._named = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
-        self._defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-        self._is_async = inspect.iscoroutinefunction(real)
-
-    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        __tracebackhide__ = True
-        if self._is_async:
-            return self._call_async(args, kwargs)
-        passage, bound = self._passage(args, kwargs)
-        if not passage.ask().is_the_models:
-            return self.real(*args, **kwargs)
-        return passage.given() if passage.instead else passage.run(lambda: self._call(passage, bound, args, kwargs))
-
-    async def _call_async(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        __tracebackhide__ = True
-        passage, bound = self._passage(args, kwargs)
-        if not (await passage.ask_async()).is_the_models:
-            return await self.real(*args, **kwargs)
-        if passage.instead:
-            return passage.given()
-        return await passage.run_async(lambda: self._call(passage, bound, args, kwargs))
-
-    def _passage(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Passage, dict[str, Any]]:
-        with link.ours("reading a call"):
-            # Not `bind`: arguments that do not fit must fail in the function, where they would have.
-            bound = dict(zip(self._named, args, strict=False)) | kwargs
-            data = {
-                name: value for name, value in (self._defaults | bound).items() if _is_data(value) and name != "self"
+    def __init__(self, sought: _Sought, rank: Rank, frame: FrameType, given: dict[str, Any]) -> None:
+        call, code = sought.call, frame.f_code
+        self._rank, self._given, self._code, self._order = rank, given, code, sought.guesses.total()
+        self._is_generator = bool(code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR))
+        self._yielded: list[Any] = []
+        sought.guesses[code] += 1
+        if secrets := values.secrets_among(given.values()):
+            link.tell({"event": "keys", "keys": secrets})
+        is_sure = rank == Rank.SURE
+        link.tell(
+            {
+                "event": "entered",
+                "id": call["id"],
+                "is_sure": is_sure,
+                "file": code.co_filename,
+                "line": code.co_firstlineno,
             }
-            fixed = [
-                name for name, value in data.items() if not (values.is_json(value) or hasattr(value, "model_validate"))
-            ]
-        return Passage(self.seam, sorted(self.names), data, self.real, fixed=fixed), bound
+        )
+        self._is_likely = is_sure or (
+            bool(call["file"]) and code.co_filename.endswith(call["file"]) and rank > Rank.HELPER
+        )
+        self._run = ToolRun(call["id"], call["options"])
+        if self._is_likely and call["options"]["debug"] == "entry" and not sought.has_debugged:
+            sought.has_debugged = True
+            frame.f_trace = self._run.debugger().enter(frame)
 
-    def _call(self, passage: Passage, bound: dict[str, Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        __tracebackhide__ = True
-        if not passage.is_edited:
-            return self.real(*args, **kwargs)
-        edited = passage.edited(bound)
-        for name, before in bound.items():
-            if hasattr(before, "model_validate") and isinstance(edited.get(name), dict):
-                edited[name] = before.model_validate(edited[name])
-        leading = [edited.pop(name) for name in itertools.takewhile(edited.__contains__, self._named[: len(args)])]
-        return self.real(*leading, *args[len(self._named) :], **edited)
+    def suspended(self, value: Any) -> None:
+        if self._code.co_flags & inspect.CO_ASYNC_GENERATOR:
+            if type(value).__name__ != "async_generator_wrapped_value":  # an await, and no yield
+                return
+            (value,) = gc.get_referents(value)
+        if self._is_generator:
+            current.set(self._run.outer)
+            self._yielded += [value] if len(self._yielded) < _MOST_YIELDS else []
+
+    def resumed(self) -> None:
+        if self._is_generator:
+            current.set(self._run)
+
+    def ended(self, value: Any, error: BaseException | None) -> None:
+        with link.ours("recording a result", fatal=False):
+            self._run.error = error = None if isinstance(error, GeneratorExit) else error
+            result = self._yielded if self._is_generator else value
+            report = self._run.end(result, self._is_likely)
+            if self._rank != Rank.SURE:
+                report["guess"] = {
+                    "rank": self._rank,
+                    "order": self._order,
+                    "file": self._code.co_filename,
+                    "line": self._code.co_firstlineno,
+                    "clues": self._clues(result, report["outcome"].error),
+                }
+            link.tell(report)
+
+    def _clues(self, result: Any, error: Any) -> list[str]:
+        """A function that only gets the whole call may be a formatter, so what it was given proves nothing."""
+        if error:
+            return likeness.clues(error["message"]) or [error["type"]]
+        if self._rank >= Rank.PARAMETERS:
+            return likeness.clues(result) or [str(result)[:20] if type(result) in (bool, type(None)) else ""]
+        return likeness.clues(result, self._given)
 
 
-def _is_data(value: Any) -> bool:
-    """Not a client, a connection or another object that the program passes along with the model's arguments."""
-    module = type(value).__module__.partition(".")[0]
-    simple = module in ("builtins", "datetime", "decimal", "pathlib", "uuid", "collections") and not callable(value)
-    return (
-        simple or isinstance(value, enum.Enum) or hasattr(type(value), "model_dump") or dataclasses.is_dataclass(value)
-    )
+_finder = _Finder()
+link.on_stop_watching = lambda call: _finder.sought.pop(call, None)
+
+
+def watch(calls: list[WatchedCall]) -> None:
+    _finder.sought.update({call["id"]: _Sought(call) for call in calls})
+    tracing.start(_finder)

@@ -1,4 +1,4 @@
-"""The program's one connection to the host. Without the host nothing is approved, so its end is the program's."""
+"""The program's connection to the host. If the host is gone, a question to it ends the program."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _GONE = "the playground has ended, so nothing can be approved. The program was stopped."
 _numbers = itertools.count()
 _path = os.environ.get(SOCKET, "")
+on_stop_watching: Callable[[str], object] = lambda call: None  # noqa: E731
 
 
 class _Link:
@@ -31,6 +32,7 @@ class _Link:
             self.channel: Channel[ProgramRequest, ProgramEvent] = Channel(link.detach())
         self.waiting: dict[str, Callable[[ProgramRequest], object]] = {}
         self.reading = threading.Lock()
+        self.is_lost = False
 
     def listen(self) -> None:
         """From the first question on."""
@@ -41,9 +43,13 @@ class _Link:
         while message := self.channel.receive():
             if message["op"] == "halt":
                 halt(message["message"])
-            if deliver := self.waiting.pop(message["id"], None):
+            if message["op"] == "stop_watching":
+                on_stop_watching(message["id"])
+            elif deliver := self.waiting.pop(message["id"], None):
                 deliver(message)
-        halt(_GONE)
+        self.is_lost = True
+        if self.waiting:
+            halt(_GONE)
 
 
 _link: _Link | None = None
@@ -60,8 +66,8 @@ os.register_at_fork(after_in_child=_forget)
 
 
 def say_hello() -> None:
-    """Any connection tells the host that the hooks have started."""
-    with socket.socket(socket.AF_UNIX) as link:
+    """Any connection tells the host that the hooks have started. A child that outlives the run finds none."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as link:
         link.connect(_path)
 
 
@@ -71,6 +77,13 @@ def connect() -> _Link:
         if _link is None:
             _link = _Link()
         return _link
+
+
+def is_reachable() -> bool:
+    try:
+        return not (_link or connect()).is_lost
+    except OSError:
+        return False
 
 
 def new_id() -> str:
@@ -88,19 +101,18 @@ def halt(message: str) -> NoReturn:
 
 
 def tell(event: ProgramEvent) -> None:
-    try:
+    with contextlib.suppress(OSError):
         (_link or connect()).channel.send(event)
-    except OSError:
-        halt(_GONE)
 
 
 @contextlib.contextmanager
 def _asking(key: str, event: ProgramEvent, deliver: Callable[[ProgramRequest], object]) -> Iterator[None]:
-    try:
-        link = _link or connect()
-    except OSError:
+    if not is_reachable():
         halt(_GONE)
+    link = connect()
     link.waiting[key] = deliver
+    if link.is_lost:
+        halt(_GONE)
     link.listen()
     with deadlines.held():
         tell(event)

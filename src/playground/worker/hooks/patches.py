@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import sys
@@ -32,18 +33,11 @@ def _patch_library(patch: str, module: ModuleType) -> None:
 
 
 def _patch_framework(framework: Framework, module: ModuleType) -> None:
-    """A framework that cannot be patched is still safe, as its calls are then decided in the reply."""
+    """A version that lacks the seam is still safe, as its calls are then decided in the reply."""
     if framework.module not in sys.modules:  # the project's own package of the same name
         return
-    with link.ours(f"preparing {module.__name__}"):
-        try:
-            importlib.import_module(f"{framework.folder}.seam").patch(module)
-        except (ImportError, AttributeError) as error:
-            message = (
-                f"The hooks do not know this version of {framework.distribution} ({error}). "
-                "Its calls are decided in the model's reply."
-            )
-            link.tell({"event": "fault", "message": message, "traceback": ""})
+    with link.ours(f"preparing {module.__name__}"), contextlib.suppress(ImportError, AttributeError):
+        importlib.import_module(f"{framework.folder}.seam").patch(module)
 
 
 class _Finder:

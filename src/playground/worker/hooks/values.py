@@ -8,6 +8,7 @@ import contextlib
 import inspect
 import math
 import pickle
+from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
@@ -34,6 +35,10 @@ def is_json(value: Any) -> bool:
     if type(value) is list:
         return all(map(is_json, value))
     return value is None or type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value))
+
+
+def secrets_among(given: Iterable[Any]) -> list[str]:
+    return [each.get_secret_value() for each in given if type(each).__name__ == "SecretStr"]
 
 
 def shown(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -6,9 +6,10 @@ import inspect
 import json
 from typing import Any
 
-from playground.worker.hooks import gate, link
-from playground.worker.hooks.gate import Passage
+from playground.ipc.program_messages import Handling
+from playground.worker.hooks import link, seams, tool_runs
 from playground.worker.hooks.patches import around
+from playground.worker.hooks.seams import SeamCall
 
 
 def patch(module: Any) -> None:
@@ -17,36 +18,36 @@ def patch(module: Any) -> None:
     from agents.handoffs import Handoff
 
     verdicts = guardrails.ToolGuardrailFunctionOutput
-    asked: dict[tuple[str, str], list[Passage]] = {}
+    asked: dict[tuple[str, str], list[SeamCall]] = {}
 
-    async def ask(tool: Any, context: Any) -> Passage:
-        return await Passage(
-            "openai-agents", [context.tool_name], _parsed(context.tool_arguments), _function(tool), context.tool_call_id
+    async def ask(tool: Any, context: Any) -> SeamCall:
+        return await SeamCall(
+            "openai-agents", context.tool_name, _parsed(context.tool_arguments), _function(tool), context.tool_call_id
         ).ask_async()
 
     def cover(tool: Any) -> None:
         async def wait(data: Any) -> Any:
-            passage = await ask(invoke, data.context)
-            if passage.is_refused:
-                return verdicts.reject_content(passage.given())
-            asked.setdefault((data.context.tool_call_id, data.context.tool_arguments), []).append(passage)
+            paused = await ask(invoke, data.context)
+            if paused.is_refused:
+                return verdicts.reject_content(paused.given())
+            asked.setdefault((data.context.tool_call_id, data.context.tool_arguments), []).append(paused)
             return verdicts.allow()
 
         async def gated(context: Any, text: str) -> Any:
             waiting = asked.get(key := (context.tool_call_id, context.tool_arguments))
-            passage = waiting.pop(0) if waiting else await ask(invoke, context)  # the program invoked it by itself
+            paused = waiting.pop(0) if waiting else await ask(invoke, context)  # the program invoked it by itself
             if not waiting:
                 asked.pop(key, None)
-            if passage.instead and "raises" not in passage.instead:
-                return passage.given()
-            if passage.instead:
-                return await failed(context, passage)
-            given = json.dumps(passage.edited(_parsed(text))) if passage.is_edited else text
-            return await passage.run_async(lambda: invoke(context, given))
+            if paused.instead and "raises" not in paused.instead:
+                return paused.given()
+            if paused.instead:
+                return await failed(context, paused)
+            given = json.dumps(paused.edited(_parsed(text))) if paused.is_edited else text
+            return await paused.run_async(lambda: invoke(context, given))
 
-        async def failed(context: Any, passage: Passage) -> Any:
+        async def failed(context: Any, paused: SeamCall) -> Any:
             try:
-                passage.given()
+                paused.given()
             except Exception as error:
                 if (text := await as_message(function_tool=tool, context=context, error=error)) is None:
                     raise
@@ -61,25 +62,25 @@ def patch(module: Any) -> None:
     @around(tools, "maybe_invoke_function_tool_failure_error_function")
     async def _(handle: Any, **given: Any) -> Any:
         """The SDK turns an exception into a sentence here, and it would be lost."""
-        if passage := gate.current.get():
-            passage.error = given["error"]
+        if run := tool_runs.current.get():
+            run.error = given["error"]
         return await handle(**given)
 
     @around(module.AgentBase, "get_all_tools")
     async def _(get: Any, agent: Any, *args: Any, **options: Any) -> Any:
         found = await get(agent, *args, **options)
         with link.ours("covering an agent's tools"):
-            for tool in found:
-                if isinstance(tool, tools.FunctionTool):
-                    gate.seams[tool.name] = "framework"
-                    if not any(each.name == _NAME for each in tool.tool_input_guardrails or []):
-                        cover(tool)
+            own = [each for each in found if isinstance(each, tools.FunctionTool)]
+            for tool in own:
+                if not any(each.name == _NAME for each in tool.tool_input_guardrails or []):
+                    cover(tool)
+            handling: dict[str, Handling] = {_handoff_name(each): "no_work" for each in getattr(agent, "handoffs", [])}
+            seams.promise(handling | {getattr(each, "qualified_name", each.name): "seam" for each in own})
         return found
 
-    @around(Handoff, "__init__")
-    def _(init: Any, handoff: Any, *args: Any, **fields: Any) -> None:
-        init(handoff, *args, **fields)
-        gate.seams[handoff.tool_name] = "no_body"
+    def _handoff_name(given: Any) -> str:
+        name: str = given.tool_name if isinstance(given, Handoff) else Handoff.default_tool_name(given)
+        return name
 
 
 _NAME = "playground"

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from playground.worker.hooks import gate, link
-from playground.worker.hooks.gate import Passage
+from playground.worker.hooks import link, seams
 from playground.worker.hooks.patches import around
+from playground.worker.hooks.seams import SeamCall
 
 
 def patch(module: Any) -> None:
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import ToolFailed
 
-    class Gate(AbstractCapability):  # type: ignore[misc]
+    class Seam(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
             offered = request_context.model_request_parameters
-            for tool in *offered.function_tools, *offered.output_tools:
-                if tool.kind != "external":  # the program runs those by itself
-                    gate.seams[tool.name] = "no_body" if tool.kind == "output" else "framework"
+            tools = [each for each in (*offered.function_tools, *offered.output_tools) if each.kind != "external"]
+            seams.promise({each.name: "no_work" if each.kind == "output" else "seam" for each in tools})
             return request_context
 
         async def on_tool_validate_error(self, ctx: Any, *, call: Any, error: Exception, **_: Any) -> Any:
@@ -34,18 +33,16 @@ def patch(module: Any) -> None:
                 function = getattr(held.get(call.tool_name), "function", None) if isinstance(held, dict) else None
                 # A lone model parameter is flattened in the schema, so its name is none that the model writes.
                 is_flat = not args.keys() <= entry.tool_def.parameters_json_schema.get("properties", args).keys()
-            passage = Passage(
-                "pydantic-ai", [call.tool_name], written if is_flat else args, function, call.tool_call_id
-            )
-            if (await passage.ask_async()).is_refused:
-                raise ToolFailed(passage.given())
-            if passage.instead:
-                return passage.given()
-            with passage.running():
-                if passage.is_edited:  # this place is past validation
-                    args = entry.args_validator.validate_python(passage.edited(written), context=ctx.validation_context)
-                return passage.returned(await handler(args))
+            paused = SeamCall("pydantic-ai", call.tool_name, written if is_flat else args, function, call.tool_call_id)
+            if (await paused.ask_async()).is_refused:
+                raise ToolFailed(paused.given())
+            if paused.instead:
+                return paused.given()
+            with paused.running():
+                if paused.is_edited:  # this place is past validation
+                    args = entry.args_validator.validate_python(paused.edited(written), context=ctx.validation_context)
+                return paused.returned(await handler(args))
 
     @around(module.Agent, "__init__")
     def _(init: Any, agent: Any, *args: Any, capabilities: Any = None, **options: Any) -> None:
-        init(agent, *args, capabilities=[*(capabilities or []), Gate()], **options)
+        init(agent, *args, capabilities=[*(capabilities or []), Seam()], **options)

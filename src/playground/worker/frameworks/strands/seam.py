@@ -7,37 +7,42 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from playground.text import as_text
-from playground.worker.hooks import gate, link
-from playground.worker.hooks.gate import Passage
+from playground.worker.hooks import link, seams
 from playground.worker.hooks.patches import around
+from playground.worker.hooks.seams import SeamCall
 
 
 def patch(module: Any) -> None:
+    from strands.hooks import BeforeModelCallEvent
     from strands.middleware import ExecuteToolStage, ToolResultEvent
 
-    async def through_gate(context: Any, run: Any) -> AsyncIterator[Any]:
+    def promise(event: Any) -> None:
+        seams.promise(dict.fromkeys(event.agent.tool_names, "seam"))
+
+    async def through_seam(context: Any, run: Any) -> AsyncIterator[Any]:
         use = context.tool_use
         arguments = use["input"] if isinstance(use["input"], dict) else {"input": use["input"]}
-        passage = Passage("strands", [use["name"]], arguments, context.tool, use["toolUseId"])
-        passage.describe_as = _value
-        if (await passage.ask_async()).instead:
-            failed = passage.is_refused
+        paused = SeamCall("strands", use["name"], arguments, context.tool, use["toolUseId"])
+        paused.describe_as = _value
+        if (await paused.ask_async()).instead:
+            failed = paused.is_refused
             try:
-                value = passage.given()
+                value = paused.given()
             except Exception as error:
                 failed, value = True, f"Error: {type(error).__name__} - {error}"
             result = {"status": "error" if failed else "success", "content": [{"text": as_text(value)}]}
             is_whole = isinstance(value, _Whole)
             yield ToolResultEvent((dict(value) if is_whole else result) | {"toolUseId": use["toolUseId"]})
             return
-        if passage.is_edited:
-            context = dataclasses.replace(context, tool_use=use | {"input": passage.edited(arguments)})
+        if paused.is_edited:
+            context = dataclasses.replace(context, tool_use=use | {"input": paused.edited(arguments)})
         last = None
-        with passage.running():
+        with paused.running():
             async for event in run(context):
                 if isinstance(event, ToolResultEvent):  # held back, as Strands reads no further
-                    last, passage.error = event, event.exception
-                    passage.returned(_Whole(event.tool_result))
+                    last = event
+                    paused.failed(event.exception)
+                    paused.returned(_Whole(event.tool_result))
                 else:
                     yield event
         if last is not None:
@@ -47,8 +52,8 @@ def patch(module: Any) -> None:
     def _(init: Any, agent: Any, *args: Any, **options: Any) -> None:
         init(agent, *args, **options)
         with link.ours("adding middleware to a Strands agent", fatal=False):
-            agent.add_middleware(ExecuteToolStage, through_gate)
-            gate.seams.update(dict.fromkeys(agent.tool_names, "framework"))
+            agent.add_middleware(ExecuteToolStage, through_seam)
+            agent.hooks.add_callback(BeforeModelCallEvent, promise)
 
 
 class _Whole(dict[str, Any]):

@@ -1,0 +1,131 @@
+"""One call as the call runner's source. It is validated and approved here, and runs in the program."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from playground.ipc import messages
+from playground.ipc.child import STREAMS
+from playground.ipc.definition import ToolSpec
+from playground.ipc.outcome import Outcome
+from playground.ipc.program_messages import Guess, RunOptions
+from playground.program.run_state import RunState, Send
+from playground.text import same_json
+from playground.toolbox.catalog import Catalog, Change
+from playground.toolbox.output import Output
+from playground.toolbox.schema_check import require_fit
+from playground.toolbox.source import Refused, Validated, Watch
+
+
+class ProgramCall:
+    """A `ToolSource` of one tool, and its `CallHandle`.
+
+    Args:
+        written: The model's arguments. The program judges those as it always does, so only an edit is checked.
+        values: The same as a framework has converted them, if the call is at its seam.
+        why_fixed: Why the arguments cannot be edited, if they cannot.
+
+    Attributes:
+        decided: Resolves to True once the call may run, or to False if it has ended without running.
+        key: What the hooks know it by, once the program has it.
+        guesses: The functions that may be its tool, each with how it ended.
+    """
+
+    def __init__(
+        self,
+        state: RunState,
+        spec: ToolSpec,
+        written: dict[str, Any],
+        send: Send,
+        *,
+        values: dict[str, Any] | None = None,
+        needs_approval: bool = False,
+        why_fixed: str = "",
+    ) -> None:
+        self.catalog = Catalog({spec.name: spec})
+        self.listeners: list[Callable[[Change], None]] = []
+        self.send, self.written, self.key = send, written, ""
+        self.guesses: list[tuple[Guess, Outcome]] = []
+        self.notes: list[str] = []
+        self.decided: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self._state, self._spec, self._values = state, spec, written if values is None else values
+        self._needs_approval, self._why_fixed = needs_approval, why_fixed
+        self._output = Output(state.runner.settings.max_output_bytes)
+        self._watch: Watch = lambda news: None
+
+    def handle(self) -> ProgramCall:
+        return self
+
+    def hold_code(self) -> None:
+        """A running program's code does not change."""
+
+    async def validate(self, tool: str, arguments: dict[str, Any], context: messages.CallContext) -> Validated:
+        changes, removed = self.edit(arguments)
+        if changes or removed:
+            if self._why_fixed:
+                raise Refused.invalid("CannotEdit", self._why_fixed)
+            require_fit(self._spec.input_schema, arguments)
+        values = {name: value for name, value in self._values.items() if name not in removed} | changes
+        defaults = {name: value for name, value in self._defaults().items() if name not in values}
+        return Validated(self._spec, arguments, context, values | defaults, self._needs_approval)
+
+    def _defaults(self) -> dict[str, Any]:
+        """Only of parameters that the model is offered. The function's others are the program's own business."""
+        properties = self._spec.input_schema.get("properties")
+        properties = properties if isinstance(properties, dict) else {}
+        stated = {
+            name: each["default"] for name, each in properties.items() if isinstance(each, dict) and "default" in each
+        }
+        coded = self._state.tools.defaults.get(self._spec.name, {})
+        return stated | {name: value for name, value in coded.items() if name in properties}
+
+    def edit(self, arguments: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """The arguments that differ from the model's, and the names of those that were left out."""
+        written = self.written
+        changes = {
+            name: value
+            for name, value in arguments.items()
+            if name not in written or not same_json(value, written[name])
+        }
+        return changes, [name for name in written if name not in arguments]
+
+    async def run(self, call: Validated, watch: Watch, debug: messages.Debug | None, skip_cache: bool) -> Outcome:
+        limit = self._state.runner.settings.max_result_bytes
+        self.options = RunOptions(debug=debug, keep=self._state.memory is not None, max_result_bytes=limit)
+        self._watch = watch
+        self.decided.set_result(True)
+        outcome = await self.outcome
+        outcome.stdout, outcome.stderr, outcome.logs = map(self._output.text, STREAMS)
+        outcome.notes += self.notes
+        return outcome
+
+    def answer(self, value: Any) -> None:
+        self.send({"op": "answer", "id": self.key, "value": value})
+
+    def stop(self) -> None:
+        """An interrupt, as from Ctrl-C, is the only way to stop a tool inside a program."""
+        if not self.key:
+            self.finish(Outcome.failed("cancelled", "Cancelled", "The call was stopped before it began."))
+        elif not self.outcome.done():
+            self._state.interrupt()
+
+    # What the program does with it
+
+    def begin(self, key: str) -> None:
+        """The program has the call now, or has reached its tool. What it printed before was not the tool's."""
+        self.key, self._output = key, Output(self._state.runner.settings.max_output_bytes)
+        self._watch({"event": "started", "id": ""})
+
+    def wrote(self, stream: str, text: str) -> None:
+        self._output.add(stream, data := text.encode("utf-8", "backslashreplace"))
+        self._watch({"event": "printed", "data": data})
+
+    def asked(self, event: messages.Asked) -> None:
+        self._watch(event)
+
+    def finish(self, outcome: Outcome) -> None:
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)

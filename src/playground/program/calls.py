@@ -1,0 +1,235 @@
+"""Approving and recording the tool calls of a running program, whether they are decided in a reply or at a seam."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, cast
+
+from playground.engine.answers import answer_text
+from playground.engine.approval import YOU
+from playground.engine.call_run import CallRun
+from playground.ipc.definition import ToolSpec
+from playground.ipc.outcome import FailureData, Outcome
+from playground.ipc.program_messages import Handling
+from playground.program.call_source import ProgramCall
+from playground.program.run_state import RunState, Send
+from playground.replay.comparison import Ignored, differences
+from playground.replay.recorded import outcome_of
+from playground.sessions import events as ev
+from playground.sessions.entries import Call, Step
+from playground.sessions.masker import is_masked
+from playground.sessions.session import new_id
+from playground.text import call_line
+from playground.traffic.amendments import Amendment, OurResult
+from playground.traffic.turns import ModelCall
+
+
+@dataclass(eq=False)
+class Expected:
+    """A call in a model's reply, from then until the model is sent its result.
+
+    Attributes:
+        id: Its id in the session. A server may give its own ids again in conversations that run side by side.
+        number: Its place in the reply, and in `amendment`.
+        request: The hooks' id for the request that it answered.
+        parent: The call that made that request.
+        handling: Set if it is not decided in the reply, but left to a framework.
+        old: The same call in the recording that the reply came from.
+    """
+
+    id: str
+    asked: ModelCall
+    number: int
+    step: Step
+    amendment: Amendment
+    request: str
+    parent: str | None
+    handling: Handling | None = None
+    old: Call | None = None
+    call: Call | None = None
+
+
+@dataclass(eq=False)
+class OpenCall:
+    """`task` ends when the call's outcome has been recorded."""
+
+    run: CallRun
+    source: ProgramCall
+    task: asyncio.Task[None]
+    expected: Expected | None
+
+
+class ProgramCalls:
+    def __init__(self, state: RunState) -> None:
+        self._state, self._runner = state, state.runner
+        self.open: dict[str, OpenCall] = {}
+        """By the call's id."""
+        self.by_key: dict[str, OpenCall] = {}
+        """By the id that the hooks know it by."""
+
+    def id_of(self, key: str | None) -> str | None:
+        return self.by_key[key].run.call.id if key in self.by_key else None
+
+    def propose(
+        self, source: ProgramCall, expected: Expected | None, parent: str | None = None, caution: str = ""
+    ) -> OpenCall:
+        """Record a call and start deciding it. `source.decided` tells when that is done."""
+        state, tape, (spec,) = self._state, self._state.tape, source.catalog.tools.values()
+        old = expected.old if expected else tape.loose_call(spec.name, source.written) if tape and not caution else None
+        is_target = bool(old and tape and old is tape.until)
+        arguments = source.written
+        if is_target and state.restart and state.restart.arguments is not None:
+            arguments = state.restart.arguments
+        elif (
+            old and old.arguments is not None and not is_masked(old.arguments) and (old.spec is None or old.spec.trace)
+        ):
+            arguments = old.arguments
+        proposed = self._proposal(
+            spec.name, arguments, expected, parent, rerun_of=old.id if old and is_target else None
+        )
+        debug = state.restart.debug if is_target and state.restart else None
+        run = self._runner.propose(
+            proposed, source=source, caution=caution, debug=debug, approved_by=self._approver_of(old)
+        )
+        if expected:
+            expected.call = run.call
+        if old and self.is_answered_from_record(old):
+            self._answer_from_record(run, old)
+        self.open[run.call.id] = opened = OpenCall(run, source, state.start(self._complete(run, source, old)), expected)
+        return opened
+
+    @staticmethod
+    def _proposal(
+        tool: str, arguments: Any, expected: Expected | None, parent: str | None, **more: Any
+    ) -> ev.CallProposed:
+        place: dict[str, Any] = {"step": expected.step.id, "conversation": expected.step.branch} if expected else {}
+        return ev.CallProposed(
+            id=expected.id if expected else new_id("call"),
+            tool=tool,
+            arguments=arguments,
+            parent=expected.parent if expected else parent,
+            origin="program",
+            **place | more,
+        )
+
+    def record(self, expected: Expected | None, tool: str, outcome: Outcome, **more: Any) -> Call:
+        """A call that never came up for approval, and is known only from its result."""
+        run = self._runner.propose(self._proposal(tool, expected and expected.asked.parsed(), expected, None, **more))
+        run.finish(outcome)
+        if expected:
+            expected.call = run.call
+        return run.call
+
+    async def _complete(self, run: CallRun, source: ProgramCall, old: Call | None) -> None:
+        try:
+            if not run.call.finished:
+                await run.validate()
+                await run.complete()
+            if self._state.is_test:
+                self._compare(old, run.call, source.send)
+        finally:
+            del self.open[run.call.id]
+            for key in run.call.id, source.key:
+                self.by_key.pop(key, None)
+            if not source.decided.done():
+                source.decided.set_result(False)
+
+    def hand_over(self, opened: OpenCall, key: str) -> None:
+        """The program has an approved call now, and will speak of it by `key`."""
+        self.by_key[key] = opened
+        opened.source.begin(key)
+
+    def our_result(self, call: Call, old: Call | None) -> OurResult:
+        """What the model is told of a call that the program does not get."""
+        is_replayed = old is not None and old.status == call.status and old.finished is not None
+        if old and is_replayed and old.finished and old.finished.sent and self.is_answered_from_record(old):
+            return OurResult(old.finished.sent, call.status != "ok")
+        limit = self._runner.settings.max_sent_chars
+        edited = call.arguments if call.edited else None
+        return OurResult(answer_text(call.status, call.result, call.error, edited, limit), call.status != "ok")
+
+    def lost(self, send: Send, was_stopped: bool) -> None:
+        """One of the program's processes has ended, by itself or because the playground ended it."""
+        for each in [each for each in self.open.values() if each.source.send == send]:
+            if each.source.key and was_stopped:
+                each.source.finish(
+                    Outcome.failed("cancelled", "Cancelled", "The program was stopped during this call.")
+                )
+            elif each.source.key:
+                each.source.finish(Outcome.failed("crashed", "ProgramEnded", "The program ended during this call."))
+            each.run.stop()
+
+    # Following a recording
+
+    def _was_approved(self, old: Call) -> bool:
+        memory = self._state.memory
+        return bool(old.started) or bool(memory and old.id in memory.approved)
+
+    def _approver_of(self, old: Call | None) -> str:
+        """Who has approved the call already, if anyone has."""
+        state = self._state
+        if old and state.tape and self._was_approved(old):
+            if state.trusts_tape:
+                return "the saved case"
+            if old is state.tape.until or old.id in state.tape.enclosing:
+                return YOU
+        return ""
+
+    def is_answered_from_record(self, old: Call) -> bool:
+        """A call that was never approved always is. So is every earlier call, on the way back to one."""
+        state = self._state
+        assert state.tape
+        if old is state.tape.until or old.id in state.tape.enclosing or old.finished is None:
+            return False
+        if not self._was_approved(old):
+            return old.status in ("ok", "error", "denied")
+        return state.restart is not None and not state.restart.afresh
+
+    def _answer_from_record(self, run: CallRun, old: Call) -> None:
+        if memory := self._state.memory:
+            if self._was_approved(old):
+                memory.approved.add(run.call.id)
+            if old.id in memory.keepsakes:
+                memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
+        error = old.error and {"type": old.error.type, "message": old.error.message}
+        outcome = Outcome(old.status, old.result, cast("FailureData | None", error))
+        if old.status != "denied":
+            outcome.stand_in = old.stand_in or ("error" if old.error else "result")
+        outcome.notes = ["Answered from the record. The tool did not run."]
+        run.finish(outcome)
+
+    def _compare(self, old: Call | None, call: Call, send: Send) -> None:
+        assert self._state.tape
+        line, ignored = call_line(call.tool, call.arguments, 100), Ignored(self._state.tape.ignore, call.tool)
+        if old is None:
+            self._state.fail(send, f"{line} was not called in the recording.")
+        elif call.status == "denied" != old.status and call.error:
+            self._state.fail(send, f"{line} was not approved. {call.error.message} Replay really runs the tools.")
+        elif are_comparable(old, call) and (found := differences(outcome_of(old), outcome_of(call), ignored)):
+            self._state.fail(send, f"The outcome of {line} differs.", found)
+
+    # Traffic that cannot be read
+
+    async def may_go_on_unwatched(self, url: str, send: Send) -> bool:
+        source = ProgramCall(
+            self._state,
+            ToolSpec("unwatched_request", kind="program"),
+            {"url": url},
+            send,
+            why_fixed="An address cannot be edited.",
+        )
+        source.finish(Outcome(result="The program went on, unwatched.", timed=False))
+        caution = (
+            "This traffic may hold tool calls, and cannot be read. They would run unseen, unless a framework's seam "
+            "stops them. Yes lets the program go on, and anything else ends it."
+        )
+        self.propose(source, None, caution=caution)
+        return await source.decided
+
+
+def are_comparable(old: Call, new: Call) -> bool:
+    """A function's own result cannot be compared with the text that the program made of one."""
+    is_value = [bool(each.duration_ms) for each in (old, new)]
+    is_untraced = old.spec is not None and not old.spec.trace
+    return old.status in ("ok", "error") and is_value[0] == is_value[1] and not is_untraced

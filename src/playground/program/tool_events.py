@@ -1,0 +1,208 @@
+"""What the hooks report of the program's tools: a call at a framework's seam, and a function that starts or ends."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any
+
+from playground.ipc.outcome import Outcome
+from playground.ipc.program_messages import AtSeam, Entered, GiveInstead, Rejected, Returned
+from playground.program import outcomes
+from playground.program.call_source import ProgramCall
+from playground.program.calls import Expected, OpenCall, ProgramCalls
+from playground.program.run_state import RunState, Send
+from playground.sessions import events as ev
+from playground.text import same_json
+from playground.traffic.turns import Result
+
+_PATIENCE_AFTER_FAILURE = 1.0
+"""Seconds. A web server may turn a tool's exception into a response, and never ask the model again."""
+
+
+class ToolEvents:
+    def __init__(self, state: RunState, calls: ProgramCalls) -> None:
+        self._state, self._calls, self._session = state, calls, state.runner.session
+        self._asking: dict[str, OpenCall] = {}
+        self._running: dict[OpenCall, int] = {}
+        """How many functions that may be a call's tool have started and not ended."""
+        self._found: set[OpenCall] = set()
+        """Calls whose tool is known to be running."""
+
+    # At a seam
+
+    def at_seam(self, event: AtSeam, expected: Iterable[Expected], send: Send) -> None:
+        named = [each for each in expected if event["name"] in (each.asked.name, each.asked.name.rpartition(".")[2])]
+        approved = [
+            opened for each in named if (opened := self._calls.open.get(each.id)) and self._is_on_its_way(opened)
+        ]
+        if same := [each for each in approved if _is_same_call(event, each)]:
+            opened = max(same, key=lambda each: _likeness(event, each.expected))
+            self._locate(opened, event["file"], event["line"], kind=event["framework"])
+            opened.source.send({"op": "stop_watching", "id": opened.source.key})
+            opened.source.send = send
+            if not _fits(event["arguments"], opened.run.call.arguments or {}):
+                opened.source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
+            self._remember_seam(opened)
+            self._let_run(opened, event["id"], {}, [])
+            return
+        fresh = max(
+            (each for each in named if each.call is None), key=lambda each: _likeness(event, each), default=None
+        )
+        name = fresh.asked.name if fresh else event["name"]
+        spec = self._state.tools.change(name, kind=event["framework"], file=event["file"], line=event["line"])
+        written = fresh.asked.parsed() if fresh else None
+        source = ProgramCall(
+            self._state,
+            spec,
+            event["arguments"] if written is None else written,
+            send,
+            values=event["arguments"],
+            needs_approval=spec.requires_approval,
+        )
+        self._asking[event["id"]] = opened = self._calls.propose(source, fresh, self._calls.id_of(event["inside"]))
+        self._state.start(self._answer_seam(event["id"], opened))
+
+    def _is_on_its_way(self, opened: OpenCall) -> bool:
+        """Whether it was approved in a reply, and has yet to reach its tool."""
+        return bool(opened.source.key) and opened not in self._found and not opened.source.outcome.done()
+
+    async def _answer_seam(self, key: str, opened: OpenCall) -> None:
+        may_run, call = await opened.source.decided, opened.run.call
+        self._remember_seam(opened)
+        if self._asking.pop(key, None) is None:
+            return
+        if may_run:
+            self._let_run(opened, key, *opened.source.edit(call.arguments or {}))
+            return
+        instead = GiveInstead(op="give", id=key, value=call.result, refusal=False)
+        if call.error and call.status == "error":
+            instead["value"], instead["raises"] = call.error.message, call.error.type
+        elif call.error:
+            instead["value"], instead["refusal"] = self._calls.our_result(call, None).text, True
+        if self._state.memory and call.id in self._state.memory.keepsakes:
+            instead["keepsake"] = self._state.memory.keepsakes[call.id]
+        opened.source.send(instead)
+
+    def _remember_seam(self, opened: OpenCall) -> None:
+        if self._state.memory:
+            self._state.memory.at_seam.add(opened.run.call.id)
+
+    def _let_run(self, opened: OpenCall, key: str, changes: dict[str, Any], removed: list[str]) -> None:
+        self._calls.hand_over(opened, key)
+        self._mark_found(opened)
+        opened.source.send(
+            {"op": "run", "id": key, "changes": changes, "removed": removed, "options": opened.source.options}
+        )
+
+    def withdraw(self, key: str) -> None:
+        if opened := self._asking.pop(key, None):
+            opened.run.stop()
+
+    def rejected(self, event: Rejected, expected: Iterable[Expected]) -> None:
+        waiting = [each for each in expected if each.call is None and each.asked.name == event["name"]]
+        if found := max(waiting, key=lambda each: each.asked.id == event["call_id"], default=None):
+            self._calls.record(found, event["name"], Outcome.failed("invalid", "InvalidArguments", event["message"]))
+
+    # A function
+
+    def entered(self, event: Entered) -> None:
+        if (opened := self._calls.by_key.get(event["id"])) is None or opened in self._found:
+            return
+        if event["is_sure"]:
+            self._mark_found(opened)
+            self._locate(opened, event["file"], event["line"])
+            opened.source.begin(event["id"])
+        else:
+            if opened not in self._running:
+                opened.task.add_done_callback(lambda task: self._running.pop(opened))
+            self._running[opened] = self._running.get(opened, 0) + 1
+
+    def _mark_found(self, opened: OpenCall) -> None:
+        self._found.add(opened)
+        opened.task.add_done_callback(lambda task: self._found.discard(opened))
+
+    def _locate(self, opened: OpenCall, file: str, line: int | None, **more: Any) -> None:
+        call = opened.run.call
+        call.spec = self._state.tools.change(call.tool, file=file, line=line, **more)
+        self._session.record_tools([call.spec])
+
+    def returned(self, event: Returned) -> None:
+        if (opened := self._calls.by_key.get(event["id"])) is None:
+            return
+        if "guess" not in event:
+            if self._state.memory and "keepsake" in event:
+                self._state.memory.keepsakes[opened.run.call.id] = event["keepsake"]
+            opened.source.finish(event["outcome"])
+        elif opened in self._running:
+            self._running[opened] -= 1
+            opened.source.guesses.append((event["guess"], event["outcome"]))
+            if event["outcome"].error:
+                asyncio.get_running_loop().call_later(_PATIENCE_AFTER_FAILURE, self._end_if_failed, opened)
+
+    def _end_if_failed(self, opened: OpenCall) -> None:
+        if self._running.get(opened) == 0 and opened.source.guesses[-1][1].error:
+            self.conclude(opened, None)
+
+    def conclude(self, opened: OpenCall, result: Result | None) -> None:
+        """End a call whose tool was not seen for certain, by the `result` that the model is sent, if it is sent one."""
+        source, call = opened.source, opened.run.call
+        if source.outcome.done() or not source.key or (opened in self._found and result is None):
+            return
+        source.send({"op": "stop_watching", "id": source.key})
+        best = outcomes.best_guess(source.guesses, result.text if result else None)
+        has_function = call.tool in self._state.tools.defaults
+        if (
+            result
+            and opened not in self._found
+            and outcomes.is_refusal(result, best[0] if best else None, has_function)
+        ):
+            edited = call.arguments if call.edited else None
+            self._session.append(ev.CallDecided(id=call.id, verdict="deny", by=outcomes.THE_PROGRAM, edited=edited))
+            source.finish(Outcome.failed("denied", "Denied", result.text))
+        elif best:
+            self._locate(opened, best[0]["file"], best[0]["line"])
+            source.finish(best[1])
+        elif result is None:
+            outcome = Outcome.failed("unknown", "NoResult", "The program sent the model no result of this call.")
+            outcome.notes, outcome.timed = [outcomes.not_found(call.tool)], False
+            source.finish(outcome)
+        else:
+            is_still_running = opened in self._found
+            note = (
+                "The model was sent this before the tool ended." if is_still_running else outcomes.not_found(call.tool)
+            )
+            source.finish(outcomes.from_result(result, note))
+
+    def lost(self, send: Send, was_stopped: bool) -> None:
+        for opened in list(self._calls.open.values()):
+            if opened.source.send == send and not self._running.get(opened):
+                self.conclude(opened, None)
+        self._calls.lost(send, was_stopped)
+
+
+def _fits(given: dict[str, Any], written: dict[str, Any]) -> bool:
+    return any(
+        all(name in each and same_json(each[name], value) for name, value in written.items())
+        for each in [given, *given.values()]
+        if isinstance(each, dict)
+    )
+
+
+def _is_same_call(event: AtSeam, opened: OpenCall) -> bool:
+    """Anything else at the seam is a call of its own, which is asked about."""
+    assert opened.expected
+    own_id = opened.expected.asked.id
+    if own_id and event["call_id"]:
+        return own_id == event["call_id"]
+    return _fits(event["arguments"], opened.run.call.arguments or {})
+
+
+def _likeness(event: AtSeam, expected: Expected | None) -> tuple[bool, ...]:
+    assert expected
+    written = expected.call.arguments if expected.call else expected.asked.parsed()
+    return (
+        expected.asked.id == event["call_id"],
+        _fits(event["arguments"], written or {}),
+        expected.request == event["after"],
+    )

@@ -1,0 +1,1 @@
+"""One file for each HTTP library, which fits it to `relay.py`."""

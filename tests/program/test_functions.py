@@ -1,0 +1,79 @@
+"""Finding the function that gets a call's arguments, on each Python that watches functions in its own way."""
+
+import pytest
+from support import environments
+from support.programs import copy_programs, program, watched
+
+pytestmark = pytest.mark.slow
+
+RESULTS = {
+    "plain": {"twice": 2},
+    "an_object": "object 2",
+    "Safe_open": "method 3",
+    "made": "made 4",
+    "table": "table 5",
+    "generator": ["first", 6],
+    "coroutine": None,
+    "pooled": "pooled 8",
+    "decorated": 9,
+    "scaled": "scaled 1000",
+    "dispatched": {"output": "performed", "code": 0},
+    "named": "solved",
+}
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.13"])
+async def test_a_tool_of_any_shape_has_its_result_output_duration_and_traceback(providers, version):
+    calls = [[name, {"n": n}] for n, name in enumerate(RESULTS, 1)]
+    providers.script += [calls, [["async_failure", {"n": 1}], ["dispatched", {"n": 0}], ["inline", {"n": 2}]], "Done."]
+    copy_programs()
+    command = [environments.environment(python=version), "tool_shapes.py"]
+    run = await watched(command, tool_functions={"named": "tool_shapes:mystery"})
+    *worked, async_failure, failed_dispatch, inline = run.calls
+    by_name = {call.tool: call for call in worked}
+    assert {name: call.result for name, call in by_name.items()} == RESULTS
+    assert [call.tool for call in worked if not call.duration_ms or call.status != "ok"] == []
+    assert by_name["coroutine"].duration_ms >= 200
+    printed = {name: call.finished.stdout for name, call in by_name.items() if call.finished.stdout}
+    assert printed == {"plain": "in plain\n", "generator": "in generator\n", "dispatched": "in perform\n"}
+    assert by_name["table"].spec.file == "tool_shapes.py"
+    assert async_failure.error.frames[-1].code == 'raise KeyError("gone")'
+    assert failed_dispatch.error.type == "ZeroDivisionError"
+    assert failed_dispatch.error.frames[-1].function == "perform"
+    assert inline.result == "inline: worked inline"
+    assert inline.duration_ms is None
+    assert 'tool_functions = { "inline" = "module:function" }' in inline.notes[0]
+    assert run.output.endswith("['n', 'context_variables'] ('n', 'context_variables')")
+
+
+async def test_the_programs_own_use_of_a_tool_is_not_its_call(providers):
+    providers.script += [[["look", {"n": 1}], ["look", {"n": 2}]], "Done."]
+    source = """
+        from agent_loop import loop
+        def look(n): return f"saw {n}"
+        def run(name, given):
+            look(99)
+            return look(**given)
+        loop(run, "look")
+    """
+    assert [call.result for call in (await watched(program(source))).calls] == ["saw 1", "saw 2"]
+
+
+async def test_a_crash_in_a_dispatcher_keeps_its_traceback(providers):
+    providers.script += [[["divide", {"n": 0}]], "Done."]
+    run = await watched(program("from agent_loop import loop\nloop(lambda name, given: 1 / given['n'], 'divide')"))
+    assert run.calls[0].error.type == "ZeroDivisionError"
+    assert "/hooks/" not in run.output
+
+
+async def test_a_sub_agents_call_knows_its_parent(providers):
+    providers.script += [[["work", {"n": 1}]], "Done."]
+    source = """
+        from agent_loop import loop
+        def work(n): return loop(lambda name, given: "inner", "work", prompt="inside")
+        loop(lambda name, given: work(**given), "work")
+    """
+    outer, inner = (await watched(program(source))).calls
+    assert inner.record()["parent"] == outer.id
+    assert outer.record()["parent"] is None
+    assert outer.finished.paused_ms > 0
