@@ -2,7 +2,9 @@
 
 import dataclasses
 import graphlib
+import re
 import tomllib
+from collections import Counter
 
 import grimp
 import pytest
@@ -36,3 +38,9 @@ def test_settings_are_frozen():
 def test_the_version_is_the_packages():
     project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
     assert playground("--version").stdout == f"playground {project['version']}\n"
+
+
+def test_no_two_classes_share_a_public_name():
+    files = [each for each in (REPOSITORY / "src").rglob("*.py") if "examples" not in each.parts]
+    names = Counter(name for each in files for name in re.findall(r"(?m)^class ([A-Z]\w*)", each.read_text()))
+    assert [name for name, times in names.items() if times > 1] == []

@@ -13,7 +13,7 @@ from support import REPOSITORY, playground, strict
 
 from playground.authoring.signature import Signature
 from playground.checks.descriptions import estimated_tokens
-from playground.checks.gemini import GeminiSchema
+from playground.checks.gemini import losses, may_lose_shape
 from playground.checks.provider_views import VIEWS
 from playground.ipc.definition import ToolSpec
 from playground.models.client import ModelFailed
@@ -111,15 +111,28 @@ def sent(litellm_process):
 
 @pytest.mark.parametrize("provider", MODELS)
 @pytest.mark.parametrize("name", SCHEMAS)
-async def test_a_view_is_what_litellm_sends(sent, provider, name):
+async def test_a_view_is_what_litellm_sends(sent, litellm_process, provider, name):
     spec = ToolSpec("pets.adopt", "Adopt.", SCHEMAS[name])
-    assert VIEWS[provider](spec) == await sent(provider, spec)
+    view = (await litellm_process.as_gemini([spec]))[spec.name] if provider == "gemini" else VIEWS[provider](spec)
+    assert view == await sent(provider, spec)
 
 
-def test_what_gemini_loses_is_listed():
-    losses = GeminiSchema(SCHEMAS["typed"]).losses
-    assert {each.path for each in losses if each.shape} == {"pet", "mother.kittens[]", "mixed", "strict"}
-    assert {(each.path, each.what) for each in losses if not each.shape} == {
+async def gemini_losses(models, schema):
+    sent = (await models.as_gemini([ToolSpec("tool", "", schema)]))["tool"].get("parameters")
+    return list(losses(schema, sent, schema)) if sent else []
+
+
+async def test_every_schema_that_loses_its_shape_is_one_that_is_converted_by_default(litellm_process):
+    typed = SCHEMAS["typed"]
+    singles = [holding(**{name: each}) for name, each in typed["properties"].items() if "$ref" not in json.dumps(each)]
+    for schema in *SCHEMAS.values(), *singles:
+        assert may_lose_shape(schema) or not any(each.shape for each in await gemini_losses(litellm_process, schema))
+
+
+async def test_what_gemini_loses_is_listed(litellm_process):
+    found = await gemini_losses(litellm_process, SCHEMAS["typed"])
+    assert {each.path for each in found if each.shape} == {"pet", "mother.kittens[]", "mixed", "strict"}
+    assert {(each.path, each.what) for each in found if not each.shape} == {
         ("weight", "exclusiveMinimum"),
         ("weight", "multipleOf"),
         ("counts", "additionalProperties"),

@@ -24,8 +24,8 @@ def spec(name="book_table", description="Reserve a table.", root=None, **propert
     return ToolSpec(name, description, schema | (root or {}), file="kit.json")
 
 
-def found(*specs, **options):
-    findings = Checker(Settings(**options)).check(Catalog({each.name: each for each in specs}))
+def found(*specs, declarations=None, **options):
+    findings = Checker(Settings(**options)).check(Catalog({each.name: each for each in specs}), declarations or {})
     return [each.rule + (f":{each.parameter}" if each.parameter else "") for each in findings]
 
 
@@ -113,8 +113,6 @@ NODE = {"type": "object", "properties": {"next": {"$ref": "#/$defs/Node"}}, "add
         (spec("a" * 65), ["portable-name"]),
         (spec("a" * 64), []),
         (spec(root={"anyOf": [{"required": ["a"]}]}, a=TEXT), ["portable-root"]),
-        (spec(a={"oneOf": [TEXT, {"type": "integer"}]}), ["gemini-loses-parameter:a"]),
-        (spec(strict={"type": "boolean"}), ["gemini-loses-parameter:strict"]),
         (spec(a={"anyOf": [TEXT, {"type": "null"}]}, b={"type": "number", "exclusiveMinimum": 0}), []),
     ],
 )
@@ -129,7 +127,6 @@ def test_a_masked_secret_is_no_finding():
 @pytest.mark.parametrize(
     ("provider", "tool", "rules"),
     [
-        ("gemini", spec(a={"type": "number", "exclusiveMinimum": 0}), ["gemini-drops-constraint:a"]),
         ("gemini", spec(**{"a-b": TEXT}), ["gemini-parameter-name:a-b"]),
         ("openai", spec(description="table " * 200), ["openai-description"]),
         ("openai", spec(a={"type": "integer", "minimum": 1}), []),
@@ -233,10 +230,23 @@ def test_what_openai_and_anthropic_refuse_in_a_parameter(schema, rules):
     assert [each for each in findings if not each.startswith("gemini")] == [f"{rule}:seat" for rule in rules]
 
 
+@pytest.mark.parametrize(
+    ("tool", "providers", "rules"),
+    [
+        (spec(a={"oneOf": [TEXT, {"type": "integer"}]}), [], ["gemini-loses-parameter:a"]),
+        (spec(strict={"type": "boolean"}), [], ["gemini-loses-parameter:strict"]),
+        (spec(a={"type": "number", "exclusiveMinimum": 0}), [], []),
+        (spec(a={"type": "number", "exclusiveMinimum": 0}), ["gemini"], ["gemini-drops-constraint:a"]),
+    ],
+)
+async def test_what_litellm_loses_for_gemini_is_found(litellm_process, tool, providers, rules):
+    assert found(tool, declarations=await litellm_process.as_gemini([tool]), check_providers=providers) == rules
+
+
 def test_a_parameter_name_that_anthropic_refuses():
     assert found(spec(**{"$filter": TEXT, "page.size": TEXT})) == ["portable-parameter-name:$filter"]
 
 
 def test_settings_may_still_name_a_retired_rule():
     checker = Checker(Settings(check_ignore=["unmasked-secret:login"]))
-    assert checker.check(Catalog(tools={"book_table": spec()})) == []
+    assert checker.check(Catalog(tools={"book_table": spec()}), {}) == []

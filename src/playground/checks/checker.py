@@ -5,7 +5,8 @@ from __future__ import annotations
 import fnmatch
 from collections.abc import Iterator
 
-from playground.checks import descriptions, provider_limits, safety, strict, validity
+from playground.authoring.schemas import Schema
+from playground.checks import descriptions, gemini, provider_limits, safety, strict, validity
 from playground.checks.findings import RETIRED, RULES, Fault, Finding
 from playground.checks.similar_tools import Likeness
 from playground.checks.stale_docstrings import Sources
@@ -14,6 +15,8 @@ from playground.errors import UsageError, suggestion
 from playground.ipc.definition import ToolSpec
 from playground.settings import SETTINGS_FILE, Settings
 from playground.toolbox.catalog import Catalog
+
+Declarations = dict[str, Schema]
 
 
 class Checker:
@@ -27,15 +30,24 @@ class Checker:
         asked = self._providers or strict.PROVIDERS
         self._strict = [each for each in strict.PROVIDERS if settings.check_strict and each in asked]
 
-    def check(self, catalog: Catalog) -> list[Finding]:
-        return [finding for found in self.in_steps(catalog) for finding in found]
+    def to_convert(self, catalog: Catalog) -> list[ToolSpec]:
+        """The tools whose declarations for Gemini the check needs, from `Models.as_gemini`."""
+        sound = (
+            spec
+            for spec in catalog.tools.values()
+            if "gemini" in self._providers or gemini.may_lose_shape(spec.input_schema)
+        )
+        return [spec for spec in sound if not any(validity.of_form(spec.input_schema))]
 
-    def in_steps(self, catalog: Catalog) -> Iterator[list[Finding]]:
+    def check(self, catalog: Catalog, declarations: Declarations) -> list[Finding]:
+        return [finding for found in self.in_steps(catalog, declarations) for finding in found]
+
+    def in_steps(self, catalog: Catalog, declarations: Declarations) -> Iterator[list[Finding]]:
         """A tool's worth of work at a time, so that a caller with a screen can let keys through in between."""
-        for found in self._steps(catalog):
+        for found in self._steps(catalog, declarations):
             yield [finding for finding in dict.fromkeys(found) if not self._is_off(finding)]
 
-    def _steps(self, catalog: Catalog) -> Iterator[list[Finding]]:
+    def _steps(self, catalog: Catalog, declarations: Declarations) -> Iterator[list[Finding]]:
         fix = "Correct it: its tools are missing until then."
         yield [Finding("", each.file, each.line, "load-problem", each.message, fix) for each in catalog.problems]
         fix = "Correct the rule. An argument goes by the name that the model sends."
@@ -56,18 +68,21 @@ class Checker:
                 faults += malformed
             else:
                 sound.append(spec)
-                faults += [*self._of_schema(spec), *sources.faults(spec)]
+                faults += [
+                    *self._of_schema(spec, declarations.get(spec.name, {}).get("parameters")),
+                    *sources.faults(spec),
+                ]
             yield [Finding(spec.name, spec.file, spec.line, *each) for each in (*faults, *likeness.faults(spec))]
         faults = list(provider_limits.of_count(len(specs)))
         if "anthropic" in self._strict:
             faults += strict.of_anthropic_request(sound)
         yield [Finding("", ", ".join(self._settings.tools), None, *each) for each in faults]
 
-    def _of_schema(self, spec: ToolSpec) -> Iterator[Fault]:
+    def _of_schema(self, spec: ToolSpec, for_gemini: Schema | None) -> Iterator[Fault]:
         yield from validity.of_meaning(spec.input_schema)
         yield from descriptions.of_parameters(spec)
         yield from safety.faults(spec)
-        yield from provider_limits.of_schema(spec, self._providers)
+        yield from provider_limits.of_schema(spec, self._providers, for_gemini)
         for provider in self._strict:
             yield from strict.of_tool(spec, provider)
 

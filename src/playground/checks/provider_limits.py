@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator
 
+from playground.authoring.schemas import Schema
 from playground.checks.findings import Fault
-from playground.checks.gemini import GeminiSchema
+from playground.checks.gemini import losses
 from playground.checks.schema_parts import UNIONS, parts, types
 from playground.ipc.definition import ToolSpec
 
@@ -38,7 +39,7 @@ def of_name(spec: ToolSpec) -> Iterator[Fault]:
     )
 
 
-def of_schema(spec: ToolSpec, providers: Collection[str]) -> Iterator[Fault]:
+def of_schema(spec: ToolSpec, providers: Collection[str], for_gemini: Schema | None) -> Iterator[Fault]:
     root = spec.input_schema
     if union := next((keyword for keyword in UNIONS if keyword in root), None):
         message = f"The schema has {union} at its root. OpenAI refuses that, and LiteLLM removes it for Anthropic."
@@ -55,7 +56,7 @@ def of_schema(spec: ToolSpec, providers: Collection[str]) -> Iterator[Fault]:
         if not _ANTHROPIC_PARAMETER.fullmatch(name):
             message = f"Anthropic refuses {name!r} as the name of a parameter."
             yield Fault("portable-parameter-name", message, "Use up to 64 ASCII letters, digits, _, . or -.", name)
-    yield from _for_gemini(spec, "gemini" in providers)
+    yield from _for_gemini(spec, for_gemini, "gemini" in providers)
     if "openai" in providers and len(spec.description) > _OPENAI_DESCRIPTION:
         yield Fault(
             "openai-description",
@@ -65,9 +66,9 @@ def of_schema(spec: ToolSpec, providers: Collection[str]) -> Iterator[Fault]:
         )
 
 
-def _for_gemini(spec: ToolSpec, in_full: bool) -> Iterator[Fault]:
+def _for_gemini(spec: ToolSpec, sent: Schema | None, in_full: bool) -> Iterator[Fault]:
     dropped: dict[str, list[str]] = {}
-    for loss in dict.fromkeys(GeminiSchema(spec.input_schema).losses):
+    for loss in dict.fromkeys(losses(spec.input_schema, sent, spec.input_schema) if sent else ()):
         if loss.shape:
             yield Fault(
                 "gemini-loses-parameter",

@@ -1,4 +1,4 @@
-"""A tool as each provider would get it from LiteLLM, worked out without loading LiteLLM."""
+"""A tool as each provider would get it from LiteLLM. Gemini's is asked of the model process instead."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from playground.authoring.schemas import follow
-from playground.checks.gemini import GeminiSchema
 from playground.ipc.definition import ToolSpec
 
 _ANTHROPIC_ROOT = ("type", "properties", "additionalProperties", "required", "$defs", "strict")
@@ -33,20 +32,10 @@ def _inlined(value: Any, root: dict[str, Any], open_references: tuple[str, ...])
     return {key: _inlined(each, root, open_references) for key, each in value.items()}
 
 
-def gemini(spec: ToolSpec) -> dict[str, Any]:
-    """A schema that is not valid has no conversion, and is shown as it is."""
-    from playground.checks import validity
-
-    if any(validity.of_form(spec.input_schema)):
-        return {"name": spec.name, "description": spec.description, "parameters": spec.input_schema}
-    converted = GeminiSchema(spec.input_schema)
-    return {"name": spec.name, "description": spec.description, converted.field: converted.schema}
-
-
 VIEWS: dict[str, Callable[[ToolSpec], dict[str, Any]]] = {
     "openai": ToolSpec.as_openai,
     "anthropic": anthropic,
-    "gemini": gemini,
+    "gemini": ToolSpec.as_openai,  # what LiteLLM is given, for a schema that it refuses
     "mcp": ToolSpec.as_mcp,
 }
 
@@ -55,5 +44,6 @@ def schema_in(view: dict[str, Any]) -> Any:
     """Each provider has its own name for it."""
     view = view.get("function", view)
     return next(
-        view[name] for name in ("parameters", "parametersJsonSchema", "input_schema", "inputSchema") if name in view
+        (view[name] for name in ("parameters", "parametersJsonSchema", "input_schema", "inputSchema") if name in view),
+        {},
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from playground.cli.streams import tell
 from playground.errors import UsageError
@@ -14,6 +14,7 @@ from playground.toolbox import launch
 from playground.toolbox.launch import WorkerChild
 
 if TYPE_CHECKING:
+    from playground.ipc.definition import ToolSpec
     from playground.toolbox.catalog import Catalog
 
 
@@ -51,6 +52,24 @@ def load_catalog(settings: Settings) -> Catalog:
     gc.freeze()
     gc.enable()
     return require_targets(catalog, settings)
+
+
+def as_gemini(specs: list[ToolSpec], settings: Settings) -> dict[str, dict[str, Any]]:
+    """The declarations that LiteLLM makes of these tools. It is loaded only if there are any."""
+    if not specs:
+        return {}
+    import asyncio
+
+    from playground.models.client import Models
+
+    async def convert() -> dict[str, dict[str, Any]]:
+        models = Models(settings)
+        try:
+            return await models.as_gemini(specs)
+        finally:
+            await models.close()
+
+    return asyncio.run(convert())
 
 
 def require_targets(catalog: Catalog, settings: Settings) -> Catalog:

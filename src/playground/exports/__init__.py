@@ -13,18 +13,18 @@ if TYPE_CHECKING:
     from playground.sessions.timeline import Timeline
 
 
-class Format(NamedTuple):
+class ExportFormat(NamedTuple):
     suffix: str
     purpose: str
 
 
 FORMATS = {
-    "json": Format(".json", "Everything; opens in the playground"),
-    "markdown": Format(".md", "For a bug report"),
-    "html": Format(".html", "One page with the conversation and the waterfall"),
-    "otlp": Format(".otlp.json", "OpenTelemetry traces, for Phoenix, Langfuse or Jaeger"),
-    "perfetto": Format(".perfetto.json", "Trace events, for ui.perfetto.dev"),
-    "messages": Format(".messages.jsonl", "OpenAI chat messages, for fine-tuning or a reproduction"),
+    "json": ExportFormat(".json", "Everything; opens in the playground"),
+    "markdown": ExportFormat(".md", "For a bug report"),
+    "html": ExportFormat(".html", "One page with the conversation and the waterfall"),
+    "otlp": ExportFormat(".otlp.json", "OpenTelemetry traces, for Phoenix, Langfuse or Jaeger"),
+    "perfetto": ExportFormat(".perfetto.json", "Trace events, for ui.perfetto.dev"),
+    "messages": ExportFormat(".messages.jsonl", "OpenAI chat messages, for fine-tuning or a reproduction"),
 }
 
 

@@ -319,12 +319,20 @@ class CountTokens(TypedDict):
     texts: list[str]
 
 
+class AsGemini(TypedDict):
+    """`tools` are in OpenAI's form."""
+
+    op: Literal["as_gemini"]
+    id: int
+    tools: list[dict[str, Any]]
+
+
 class Cancel(TypedDict):
     op: Literal["cancel"]
     id: int
 
 
-ModelRequest = Chat | CanSee | CountTokens | Cancel
+ModelRequest = Chat | CanSee | CountTokens | AsGemini | Cancel
 
 
 class Begun(TypedDict):
@@ -376,7 +384,15 @@ class Failed(TypedDict):
     error: FailureData
 
 
-ModelEvent = Begun | Delta | Done | Sight | Counted | Failed
+class Declarations(TypedDict):
+    """One for each tool, or None where LiteLLM refuses it."""
+
+    event: Literal["declarations"]
+    id: int
+    declarations: list[dict[str, Any] | None]
+
+
+ModelEvent = Begun | Delta | Done | Sight | Counted | Declarations | Failed
 
 # Between the host and a process that downloads or serves a local model
 

@@ -6,11 +6,12 @@ import asyncio
 import contextlib
 import itertools
 import sys
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from typing import Any, Literal, TypedDict
 
 from playground.ipc import messages
 from playground.ipc.child import Child
+from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import ModelEvent, ModelRequest
 from playground.models.failures import ModelFailed
 from playground.models.local.servers import LocalModels
@@ -83,7 +84,7 @@ class Models:
         return asyncio.get_running_loop().call_later(limit, queue.put_nowait, failed)
 
     async def _exchange(
-        self, request: messages.Chat | messages.CanSee | messages.CountTokens
+        self, request: messages.Chat | messages.CanSee | messages.CountTokens | messages.AsGemini
     ) -> AsyncGenerator[ModelEvent]:
         child, number = self.start(), request["id"]
         waiting = self._waiting
@@ -98,7 +99,7 @@ class Models:
                 if message["event"] == "begun":  # loading LiteLLM is not the model's time
                     clock = self._start_clock(number, queue)
                 yield message
-                if message["event"] in ("done", "sight", "counted"):
+                if message["event"] in ("done", "sight", "counted", "declarations"):
                     return
         finally:
             if clock:
@@ -148,6 +149,17 @@ class Models:
         exchange = self._exchange({"op": "count_tokens", "id": next(self._ids), "texts": texts})
         async with contextlib.aclosing(exchange) as stream:
             return [count async for each in stream if each["event"] == "counted" for count in each["counts"]]
+
+    async def as_gemini(self, specs: Sequence[ToolSpec]) -> dict[str, dict[str, Any]]:
+        """Each tool's declaration as LiteLLM makes it for Gemini, by name. With no tools, nothing is started."""
+        request = messages.AsGemini(op="as_gemini", id=next(self._ids), tools=[each.as_openai() for each in specs])
+        made: list[dict[str, Any] | None] = []
+        if specs:
+            async with contextlib.aclosing(self._exchange(request)) as stream:
+                made = [
+                    each async for event in stream if event["event"] == "declarations" for each in event["declarations"]
+                ]
+        return {spec.name: each for spec, each in zip(specs, made, strict=True) if each}
 
     async def close(self) -> None:
         await self.local.close()

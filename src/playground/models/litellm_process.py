@@ -59,6 +59,9 @@ class ModelServer:
                 task.cancel()
         elif request["op"] == "can_see":
             self._channel.send({"event": "sight", "id": request["id"], "sees": self._can_see(request["model"])})
+        elif request["op"] == "as_gemini":
+            declarations = list(map(self._as_gemini, request["tools"]))
+            self._channel.send({"event": "declarations", "id": request["id"], "declarations": declarations})
         else:
             self._tasks[request["id"]] = asyncio.create_task(self._answer(request))
 
@@ -213,6 +216,12 @@ class ModelServer:
         parts = model.split("/")
         rows = (self._litellm.model_cost.get("/".join(parts[start:])) for start in range(len(parts)))
         return not is_local(model) and bool(next((row.get("supports_vision") for row in rows if row), False))
+
+    def _as_gemini(self, tool: dict[str, Any]) -> dict[str, Any] | None:
+        with contextlib.suppress(Exception):
+            sent = self._litellm.get_optional_params("gemini-3-pro-preview", custom_llm_provider="gemini", tools=[tool])
+            return dict(sent["tools"][0]["function_declarations"][0])
+        return None
 
     def _count_tokens(self, request: messages.CountTokens) -> messages.Counted:
         counts = [len(self._litellm.encode(text=text)) for text in request["texts"]]

@@ -63,7 +63,7 @@ class SavedCall(Shape):
         return {"status": "ok", "result": self.result}
 
 
-class CaseFile(Shape):
+class CaseContents(Shape):
     project: str | None = None
     tools: list[str] | None = None
     agent: str | None = None
@@ -81,7 +81,7 @@ class SavedCase:
         self.path = path
         self._place = path.resolve()
         self._document = document = Document.read(path)
-        self.contents = document.parse(CaseFile, SavedCall, Raised, Given)
+        self.contents = document.parse(CaseContents, SavedCall, Raised, Given)
         self.calls = [
             Recorded(
                 str(number), each.tool, each.arguments, each.outcome(), given=self._given(each), imported=each.imported

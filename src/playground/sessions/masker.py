@@ -21,7 +21,7 @@ from playground.masking.secrets import EVERY_FIELD, MASK, Secrets, field_key, hi
 from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.entries import Call
-from playground.sessions.recorded_calls import Part, parts_of
+from playground.sessions.recorded_calls import RecordedPart, parts_of
 from playground.sessions.secret_parameters import choices, properties, secret_parameters
 from playground.text import strict_json
 
@@ -188,7 +188,7 @@ class Masker:
                 for tool in self._tools_of(part):
                     self.learn_values(tool, part.value)
 
-    def _tools_of(self, part: Part) -> Collection[str]:
+    def _tools_of(self, part: RecordedPart) -> Collection[str]:
         return [part.tool] if part.tool else self._tools_of_recorded.get(part.id, ())
 
     def _learn_arguments(self, tool: str, written: Any, call_id: str | None = None) -> None:

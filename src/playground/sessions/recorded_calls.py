@@ -10,7 +10,7 @@ _RESULTS = ("content", "output", "response")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id")
 
 
-class Part(NamedTuple):
+class RecordedPart(NamedTuple):
     """`holder[member]` is a call's arguments, a result, or a schema's properties. `tool` and `id` may be empty."""
 
     kind: Literal["call", "result", "schema"]
@@ -24,7 +24,7 @@ class Part(NamedTuple):
         return self.holder[self.member]
 
 
-def parts_of(data: Any, outer_id: str = "") -> Iterator[Part]:
+def parts_of(data: Any, outer_id: str = "") -> Iterator[RecordedPart]:
     """A call has the tool's `name` beside its arguments. A result names the call that it answers, or the tool."""
     if isinstance(data, list):
         for item in data:
@@ -33,11 +33,11 @@ def parts_of(data: Any, outer_id: str = "") -> Iterator[Part]:
         tool, call_id = _text(data, "name", "tool_name"), _text(data, *_CALL_IDS)
         is_result = call_id or data.get("role") in ("tool", "function") or (tool and "response" in data)
         if tool and (member := _first(data, _ARGUMENTS)):
-            yield Part("call", data, member, tool, call_id or _text(data, "id") or outer_id)
+            yield RecordedPart("call", data, member, tool, call_id or _text(data, "id") or outer_id)
         elif is_result and (member := _first(data, _RESULTS)):
-            yield Part("result", data, member, tool, call_id)
+            yield RecordedPart("result", data, member, tool, call_id)
         elif isinstance(data.get("properties"), dict):
-            yield Part("schema", data, "properties")
+            yield RecordedPart("schema", data, "properties")
         else:
             for item in data.values():
                 if isinstance(item, dict | list):

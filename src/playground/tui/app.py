@@ -60,7 +60,7 @@ class PlaygroundApp(SurvivingApp):
         return self.main
 
     def make_screen(self) -> MainScreen:
-        return MainScreen(self.ui)
+        return MainScreen(self.ui, self.engine)
 
     def on_mount(self) -> None:
         if self.engine.settings.keys:

@@ -26,7 +26,7 @@ class AppWorkbench(Workbench):
     main: MainScreen
 
     def __init__(self, app: SurvivingApp, engine: Engine) -> None:
-        self.engine, self.runner, self.settings = engine, engine.runner, engine.settings
+        super().__init__(engine)
         self.drafts: dict[str, dict[str, Any] | str] = {}
         self.overrides = Overrides()
         self._app = app
@@ -34,7 +34,7 @@ class AppWorkbench(Workbench):
         self._editing = False
 
     def open_session(self, session: Session) -> None:
-        self.engine.open(session)
+        self._engine.open(session)
         self.listen()
         self.main.sync()
 

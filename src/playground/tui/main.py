@@ -15,6 +15,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from playground.engine.engine import Engine
 from playground.ipc.definition import Problem, ToolSpec
 from playground.sessions.entries import Call, Entry, Note, Prompt, Step
 from playground.sessions.timeline import Timeline
@@ -56,10 +57,10 @@ class MainScreen(Screen[None]):
         *(each.binding() for each in commands.COMMANDS.values() if each.key),
     ]
 
-    def __init__(self, ui: Workbench) -> None:
+    def __init__(self, ui: Workbench, engine: Engine) -> None:
         super().__init__()
         self.ui = ui
-        self.engine = engine = ui.engine
+        self.engine = engine
         self.selected: Selected = None
         self._missing = ""
         """The tool that was selected when a reload took it away, as a save that is half done will."""

@@ -1,25 +1,21 @@
-"""All that a command may touch: the engine's parts, the selection, and ways to speak to the user."""
+"""All that a command may touch: the engine's verbs, the selection, and ways to speak to the user."""
+
+# mypy: disable-error-code="empty-body"
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, TypeVar
 
 from textual.content import Content
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from playground.engine.engine import Engine
-from playground.engine.runner import CallRunner
-from playground.ipc.definition import Problem, ToolSpec
-from playground.sessions.entries import Entry
 from playground.sessions.session import Session
-from playground.sessions.timeline import Timeline
-from playground.settings import Settings
-from playground.toolbox.catalog import Catalog
+from playground.tui.verbs import EngineVerbs
+from playground.tui.verbs import Selected as Selected
 
 T = TypeVar("T")
-Selected = Entry | ToolSpec | Problem | None
 Place = Literal["tools", "notebook", "prompt", "inspector"]
 
 
@@ -33,25 +29,12 @@ class Overrides:
         return None
 
 
-class Workbench(Protocol):
+class Workbench(EngineVerbs):
+    """`AppWorkbench` supplies the methods, so that commands need not import the screens."""
+
     overrides: Overrides
-    engine: Engine
-    runner: CallRunner
-    settings: Settings
     drafts: dict[str, dict[str, Any] | str]
     """What was last entered in each tool's form."""
-
-    @property
-    def session(self) -> Session:
-        return self.runner.session
-
-    @property
-    def timeline(self) -> Timeline:
-        return self.runner.session.timeline
-
-    @property
-    def catalog(self) -> Catalog:
-        return self.engine.catalog
 
     def open_session(self, session: Session) -> None: ...
 

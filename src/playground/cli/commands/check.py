@@ -6,7 +6,7 @@ import dataclasses
 from argparse import ArgumentParser, Namespace
 
 from playground.cli import options
-from playground.cli.startup import load_catalog
+from playground.cli.startup import as_gemini, load_catalog
 from playground.cli.streams import say, say_json, tell
 from playground.errors import UsageError
 from playground.settings import Settings
@@ -45,7 +45,8 @@ def run(args: Namespace, settings: Settings) -> int:
     if not catalog.tools and not catalog.problems:
         raise UsageError(f"No tools were found in {', '.join(settings.tools)}, so nothing was checked.")
     settings = dataclasses.replace(settings, check_ignore=[*settings.check_ignore, *args.ignore])
-    findings = Checker(settings).check(catalog)
+    checker = Checker(settings)
+    findings = checker.check(catalog, as_gemini(checker.to_convert(catalog), settings))
     errors, warnings = tally(findings)
     if args.json:
         say_json({"findings": [finding.record() for finding in findings]})

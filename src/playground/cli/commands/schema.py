@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from playground.checks.provider_views import VIEWS
 from playground.cli import options
-from playground.cli.startup import load_catalog, tell_problems
+from playground.cli.startup import as_gemini, load_catalog, tell_problems
 from playground.cli.streams import say_json
 from playground.errors import UsageError
 from playground.ipc.definition import FORMATS
@@ -26,10 +26,10 @@ def run(args: Namespace, settings: Settings) -> int:
     catalog = load_catalog(settings)
     tell_problems(catalog)
     shape = VIEWS[args.provider] if args.provider else FORMATS[args.format]
-    if args.name is None:
-        say_json([shape(spec) for spec in catalog.tools.values()])
-    elif args.name in catalog.tools:
-        say_json(shape(catalog.tools[args.name]))
-    else:
+    if args.name is not None and args.name not in catalog.tools:
         raise UsageError(catalog.unknown(args.name))
+    specs = [spec for spec in catalog.tools.values() if args.name in (None, spec.name)]
+    converted = as_gemini(specs if args.provider == "gemini" else [], settings)
+    views = [converted.get(spec.name) or shape(spec) for spec in specs]
+    say_json(views if args.name is None else views[0])
     return 0

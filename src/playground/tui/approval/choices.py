@@ -54,10 +54,9 @@ async def decide(ui: Workbench, chose: ApprovalPanel.Chose) -> None:
                 from playground.engine.settings_edits import save_rule
 
                 save_rule(question.always)
-                ui.runner.policy.rules.append(question.always)
                 ui.notify(f"Saved in playground.toml: {question.always}")
             item.decide(Decision("run", YOU))
-            ui.runner.allow(question.always)
+            ui.allow(question.always, is_saved=chose.choice == "save")
         case "always" | "save":
             ui.notify(question.why, severity="warning")
 

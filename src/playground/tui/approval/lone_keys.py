@@ -16,7 +16,7 @@ PAUSE = 0.9
 """Seconds of silence on both sides that make a key a lone one. The slowest typists need 0.8 for a letter."""
 
 
-class Listener(Protocol):
+class LoneKeyListener(Protocol):
     def means_something(self, keys: list[events.Key]) -> bool:
         """Whether these keys would be a command if nothing followed them."""
 
@@ -35,7 +35,7 @@ class LoneKeys:
     """
 
     def __init__(
-        self, widget: Widget, listener: Listener, write: Callable[[str], None], hand_over: Callable[[], None]
+        self, widget: Widget, listener: LoneKeyListener, write: Callable[[str], None], hand_over: Callable[[], None]
     ) -> None:
         self._widget, self._listener, self._write, self._hand_over = widget, listener, write, hand_over
         self.keys: list[events.Key] = []

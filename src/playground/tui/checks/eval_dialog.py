@@ -13,7 +13,6 @@ from textual.strip import Strip
 
 from playground.errors import UsageError
 from playground.evals import report, saved_runs
-from playground.evals.evaluation import Evaluation, brief_cases
 from playground.evals.judge import names
 from playground.evals.saved_runs import SET_APART, EvalRun, Trial
 from playground.evals.scores import Score, compare
@@ -34,7 +33,7 @@ _BAR = 24
 
 
 async def choose_eval(ui: Workbench) -> None:
-    engine, folder = ui.engine, Path(ui.settings.evals)
+    folder = Path(ui.settings.evals)
     files = sorted(each for each in folder.rglob("*.y*ml") if ".case." not in each.name)
     choices = {str(each): ("Run", one_line(str(each))) for each in files}
     choices |= {str(each): ("Open", one_line(each.stem)) for each in saved_runs.saved(ui.settings)[:_RUNS_OFFERED]}
@@ -46,9 +45,7 @@ async def choose_eval(ui: Workbench) -> None:
         run = saved_runs.read(Path(chosen))
         await ui.ask(ResultsDialog(run, saved_runs.before(run, ui.settings)))
         return
-    await engine.toolbox.refresh()
-    suite = Suite.read(Path(chosen))
-    evaluation = Evaluation(engine, suite, briefed=await brief_cases(engine, suite))
+    evaluation = await ui.prepare_eval(Suite.read(Path(chosen)))
     run = evaluation.run
     work = asyncio.create_task(evaluation.perform(ui.settings.eval_concurrency))
     try:

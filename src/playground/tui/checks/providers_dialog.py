@@ -12,6 +12,7 @@ from textual.strip import Strip
 from playground.analysis.differences import unified
 from playground.checks.provider_views import VIEWS, schema_in
 from playground.ipc.definition import ToolSpec
+from playground.models.client import Models
 from playground.text import as_json, one_line
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.dialogs import Dialog
@@ -31,14 +32,20 @@ class ProvidersDialog(Dialog[None]):
         Binding("y", "copy", "Copy"),
     ]
 
-    def __init__(self, spec: ToolSpec, model: str) -> None:
+    def __init__(self, spec: ToolSpec, model: str, models: Models) -> None:
         super().__init__(f"{one_line(spec.name, 40)}, as each provider gets it", large=True)
-        self._spec = spec
+        self._spec, self._models = spec, models
+        self._views = {name: view(spec) for name, view in VIEWS.items() if name != "gemini"}
         self._provider = next((name for name in VIEWS if model.startswith(f"{name}/")), "openai")
         self._document = DrawingView(self._draw)
 
     def body(self) -> ComposeResult:
         yield self._document
+
+    async def _convert(self) -> None:
+        converted = await self._models.as_gemini([self._spec])
+        self._views["gemini"] = converted.get(self._spec.name) or VIEWS["gemini"](self._spec)
+        self._document.show(self._draw)
 
     def hints(self) -> list[tuple[str, str, str]]:
         return [("←", "previous", "screen.step(-1)"), ("→", "next", "screen.step(1)"), ("y", "copy", "screen.copy")]
@@ -49,16 +56,21 @@ class ProvidersDialog(Dialog[None]):
         self._document.show(self._draw)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(as_json(VIEWS[self._provider](self._spec), 2))
-        self.notify("Copied")
+        if self._provider in self._views:
+            self.app.copy_to_clipboard(as_json(self._views[self._provider], 2))
+            self.notify("Copied")
 
     def _draw(self, width: int, colours: Palette) -> list[Strip]:
-        page, view = Page(width, colours), VIEWS[self._provider](self._spec)
+        page, view = Page(width, colours), self._views.get(self._provider)
         tabs = (
             Text(f"[{label}]", colours.primary + BOLD) if name == self._provider else Text(f" {label} ", colours.muted)
             for name, label in _LABELS.items()
         )
         page.add(Text(" ").join(tabs))
+        if view is None:
+            page.say("Loading LiteLLM…", colours.muted)
+            self.run_worker(self._convert, exclusive=True)  # type: ignore[arg-type]
+            return page.strips
         if (sent := schema_in(view)) != self._spec.input_schema:
             page.heading("What LiteLLM changes in the schema")
             lines = unified(_in_order(self._spec.input_schema), _in_order(sent))

@@ -48,12 +48,11 @@ class FindingsWatcher:
         self._due.set()
 
     async def follow(self) -> None:
-        toolbox = self.ui.engine.toolbox
-        toolbox.listeners.append(lambda change: self._due.set())
+        self.ui.on_reload(lambda change: self._due.set())
         try:
             while True:
                 self._due.clear()
-                if (findings := await self._check(toolbox.catalog)) is not None:
+                if (findings := await self._check(self.ui.catalog)) is not None:
                     self.findings = sorted(findings, key=lambda each: each.severity != "error")
                     self.ui.set_badge("check", _badge(findings))
                     self.on_change()
@@ -64,8 +63,9 @@ class FindingsWatcher:
 
     async def _check(self, catalog: Catalog) -> list[Finding] | None:
         """In short bursts: a thread would hold the GIL against every key. None if the tools changed meanwhile."""
+        declarations = await self.ui.models.as_gemini(await asyncio.to_thread(self._checker.to_convert, catalog))
         findings, began = [], time.perf_counter()
-        for found in self._checker.in_steps(catalog):
+        for found in self._checker.in_steps(catalog, declarations):
             findings += found
             if time.perf_counter() - began > _WORK:
                 await asyncio.sleep(_REST)

@@ -14,7 +14,7 @@ _ALL = ""
 @at_startup
 async def tell_of_agents(ui: Workbench) -> None:
     reloaded, told = asyncio.Event(), set()
-    ui.engine.toolbox.listeners.append(lambda change: reloaded.set())
+    ui.on_reload(lambda change: reloaded.set())
     while True:
         reloaded.clear()
         remarks = ui.catalog.remarks("Type /agent to open one.")
@@ -27,7 +27,7 @@ async def tell_of_agents(ui: Workbench) -> None:
 
 @condition("The files that are open hold no agent. Name one with: playground --agent FILE:NAME")
 def _has_agents(ui: Workbench) -> bool:
-    return bool(ui.catalog.agents or ui.engine.toolbox.found_agents)
+    return bool(ui.catalog.agents or ui.found_agents)
 
 
 @command(
@@ -42,12 +42,11 @@ def _has_agents(ui: Workbench) -> bool:
 async def open_agent(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import ChoiceDialog
 
-    ui.engine.require_idle()
-    settings, found = ui.engine.settings, ui.engine.toolbox.found_agents
+    ui.require_idle()
+    settings, found = ui.settings, ui.found_agents
     choices = {each.target: (each.name, f"{each.kind}  {each.target}") for each in found or ui.catalog.agents[:1]}
     if found:
         choices[_ALL] = ("No agent", "every tool in the files, with your own system prompt")
     chosen = await ui.ask(ChoiceDialog("Open an agent", choices, settings.agent))
     if chosen is not None and (chosen or None) != settings.agent:
-        ui.settings = dataclasses.replace(settings, agent=chosen or None, flags=settings.flags | {"agent"})
-        await ui.engine.reopen(ui.settings)
+        await ui.open_agent(dataclasses.replace(settings, agent=chosen or None, flags=settings.flags | {"agent"}))

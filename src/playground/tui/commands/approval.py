@@ -13,13 +13,13 @@ from playground.tui.workbench import Workbench
 async def approval_mode(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import ChoiceDialog
 
-    allowed = ", ".join(rule.tool for rule in ui.runner.policy.session_rules)
+    current, always = ui.approval()
+    allowed = ", ".join(always)
     choices = {
         "ask": ("ask", "Ask about each call" + (f", and forget always for {allowed}" if allowed else "")),
         "all": ("all", "Run every call, unless a rule or the tool itself objects"),
         "none": ("none", "Deny every call"),
     }
-    if mode := await ui.ask(ChoiceDialog("Approval", choices, ui.runner.policy.mode)):
-        ui.runner.policy.set_mode(cast(ApprovalMode, mode))
+    if mode := await ui.ask(ChoiceDialog("Approval", choices, current)):
+        ui.set_approval_mode(cast(ApprovalMode, mode))
         ui.session.note(f"Approval: {mode}")
-        ui.runner.reconsider()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from playground.engine import branches
 from playground.sessions.entries import Call, Prompt, Step
 from playground.text import count
 from playground.tui.commands import models
@@ -25,34 +24,30 @@ def _can_branch(ui: Workbench) -> bool:
 async def branch(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import TextDialog
 
-    engine, selected = ui.engine, ui.selected
-    engine.require_idle()
-    engine.require_model()
+    selected = ui.selected
+    assert isinstance(selected, Call | Prompt | Step)
+    ui.require_idle()
+    ui.require_model()
     if isinstance(selected, Prompt):
         explanation = "The conversation goes on from here in a new branch. The original is kept."
         if text := await ui.ask(TextDialog("Edit the prompt", str.strip, explanation, selected.text, "send")):
-            branches.before_prompt(engine, selected)
+            ui.branch_at(selected, keep_prompt=False)
             ui.follow()
-            await engine.ask(text)
+            await ui.ask_model(text)
         return
-    if isinstance(selected, Call):
-        branches.from_result(engine, selected)
-    elif isinstance(selected, Step):
-        branches.before_reply(engine, selected)
+    ui.branch_at(selected)
     await proceed(ui)
 
 
 @command("branch.model", "Branch: ask again here with another model", "B", _can_branch)
 async def branch_with_model(ui: Workbench) -> None:
-    engine, selected = ui.engine, ui.selected
-    engine.require_idle()
+    selected = ui.selected
+    assert isinstance(selected, Call | Prompt | Step)
+    ui.require_idle()
     if not (choice := await models.pick_model(ui)):
         return
-    if isinstance(selected, Call):
-        branches.from_result(engine, selected)
-    elif isinstance(selected, Prompt | Step):
-        branches.before_reply(engine, selected)
-    engine.configure(**choice)
+    ui.branch_at(selected)
+    ui.configure(**choice)
     await proceed(ui)
 
 
@@ -91,6 +86,6 @@ async def choose_branch(ui: Workbench) -> None:
 
 
 def _switch(ui: Workbench, name: str) -> None:
-    branches.switch(ui.engine, name)
+    ui.switch_branch(name)
     ui.redraw(now=True)
     ui.select(next(reversed(ui.timeline.entries), None))

@@ -8,7 +8,6 @@ from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.text import as_json
 from playground.tui.call_command import call_command
 from playground.tui.commands.registry import command, condition
-from playground.tui.inspector.inspector_pane import tool_of
 from playground.tui.workbench import Workbench
 
 
@@ -24,13 +23,12 @@ def on_finished_call(ui: Workbench) -> bool:
 
 @condition("Select a call that is running.")
 def _on_running_call(ui: Workbench) -> bool:
-    return isinstance(ui.selected, Call) and ui.selected.id in ui.runner.running
+    return ui.selected in ui.running_calls
 
 
 @command("cell.stop", "Stop this call, and let the turn go on", "ctrl+k", _on_running_call, "stop call", rank=2)
 async def stop_call(ui: Workbench) -> None:
-    if run := ui.runner.running.get(selected_call(ui).id):
-        run.stop()
+    ui.stop_call(selected_call(ui))
 
 
 @command("cell.copy_command", "Copy the call as a `playground call` command", "y", on_finished_call, "copy", rank=25)
@@ -71,7 +69,7 @@ def _place(ui: Workbench) -> tuple[str, int | None] | None:
         and (frames := [each for each in selected.error.frames if each.user])
     ):
         return frames[-1].file, frames[-1].line
-    spec = tool_of(selected, ui.engine) or (selected.spec if isinstance(selected, Call) else None)
+    spec = ui.tool_of(selected) or (selected.spec if isinstance(selected, Call) else None)
     return (spec.file, spec.line) if spec else None
 
 

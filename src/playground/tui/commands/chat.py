@@ -15,20 +15,19 @@ from playground.tui.workbench import Workbench
 
 async def enter(ui: Workbench, text: str) -> None:
     """Act on what was typed at the prompt. If that cannot be done, the text stays there."""
-    engine = ui.engine
     if text.split()[0] == "/call":
         await _call(ui, text.removeprefix("/call"))
         return
     if await slash.run_if_command(ui, text) or not await models.ensure_model(ui):
         return
-    engine.require_model()
+    ui.require_model()
     ui.accept_prompt()
     ui.follow()
-    await engine.ask(text)
+    await ui.ask_model(text)
 
 
 async def _call(ui: Workbench, text: str) -> None:
-    await ui.engine.toolbox.ready()
+    await ui.tools_ready()
     catalog = ui.catalog
     name, _, rest = " ".join(text.split(maxsplit=1)).partition(" ")
     if name not in catalog.tools:
@@ -40,7 +39,7 @@ async def _call(ui: Workbench, text: str) -> None:
         await tools.call_with_form(ui, spec)
     else:
         ui.follow()
-        await ui.runner.call(name, arguments)
+        await ui.call_tool(name, arguments)
 
 
 def _words(text: str) -> list[str]:
@@ -63,11 +62,11 @@ def _words(text: str) -> list[str]:
 
 @condition("No prompt or result is waiting for the model.")
 def _can_proceed(ui: Workbench) -> bool:
-    return not ui.engine.in_turn and ui.engine.can_proceed
+    return ui.can_proceed
 
 
 @command("retry", "Retry the request, or let the model go on", "ctrl+r", _can_proceed, "retry", rank=1)
 async def proceed(ui: Workbench) -> None:
     if await models.ensure_model(ui):
         ui.follow()
-        await ui.engine.proceed()
+        await ui.proceed()

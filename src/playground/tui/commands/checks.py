@@ -9,7 +9,6 @@ from pathlib import Path
 from playground.sessions.entries import Call, Prompt, Step
 from playground.tui.commands.registry import at_startup, command, condition
 from playground.tui.commands.tools import has_tool
-from playground.tui.inspector.inspector_pane import tool_of
 from playground.tui.workbench import Workbench
 
 _LAUNCH_SECONDS = 0.5
@@ -44,8 +43,8 @@ async def show_findings(ui: Workbench) -> None:
 async def show_provider_views(ui: Workbench) -> None:
     from playground.tui.checks.providers_dialog import ProvidersDialog
 
-    if spec := tool_of(ui.selected, ui.engine):
-        await ui.ask(ProvidersDialog(spec, ui.engine.config.model or ""))
+    if spec := ui.tool_of(ui.selected):
+        await ui.ask(ProvidersDialog(spec, ui.config.model or "", ui.models))
 
 
 @condition("Select a prompt, a reply, or a call from a chat. Other calls have no prompt.")

@@ -9,12 +9,12 @@ from playground.tui.workbench import Workbench
 
 @condition("Nothing is running.")
 def _busy(ui: Workbench) -> bool:
-    return ui.engine.is_busy
+    return ui.in_turn or bool(ui.running_calls)
 
 
 @command("stop", "Stop the turn and every call", "escape", _busy, "stop", rank=0)
 async def stop(ui: Workbench) -> None:
-    ui.engine.stop()
+    ui.stop()
 
 
 @command(

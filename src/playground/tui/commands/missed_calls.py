@@ -10,12 +10,12 @@ from playground.tui.workbench import Workbench
 
 @condition("This follows a finished reply that called no tool.")
 def _called_nothing(ui: Workbench) -> bool:
-    return not ui.engine.in_turn and missed_calls.last_reply_without_calls(ui.timeline.entries) is not None
+    return not ui.in_turn and missed_calls.last_reply_without_calls(ui.timeline.entries) is not None
 
 
 @condition("The last reply has no call written as text.")
 def _wrote_a_call(ui: Workbench) -> bool:
-    return not ui.engine.in_turn and bool(missed_calls.written(ui.timeline.entries))
+    return not ui.in_turn and bool(missed_calls.written(ui.timeline.entries))
 
 
 @command(
@@ -29,11 +29,11 @@ def _wrote_a_call(ui: Workbench) -> bool:
 async def make_call(ui: Workbench) -> None:
     if await models.ensure_model(ui):
         ui.follow()
-        await missed_calls.adopt_written_calls(ui.engine)
+        await ui.recover_missed_call(from_text=True)
 
 
 @command("reply.require_call", "Ask again, requiring a call", "f7", _called_nothing)
 async def require_call(ui: Workbench) -> None:
     if await models.ensure_model(ui):
         ui.follow()
-        await missed_calls.ask_requiring_a_call(ui.engine)
+        await ui.recover_missed_call(from_text=False)

@@ -27,18 +27,18 @@ async def start_model(ui: Workbench) -> None:
         return [(spec.as_openai(), spec.prompt_context) for spec in catalog.tools.values()]
 
     def tools_changed(change: Change) -> None:
-        if is_local(ui.engine.config.model) and definitions(change.before) != definitions(change.after):
+        if is_local(ui.config.model) and definitions(change.before) != definitions(change.after):
             ui.later(_prepare, ui)
 
-    ui.engine.toolbox.listeners.append(tools_changed)
-    ui.engine.models.local.on_download = lambda progress: ui.later(_show_download, ui, progress)
-    ui.engine.models.local.on_reading = lambda status: ui.later(_show_reading, ui, status)
+    ui.on_reload(tools_changed)
+    ui.models.local.on_download = lambda progress: ui.later(_show_download, ui, progress)
+    ui.models.local.on_reading = lambda status: ui.later(_show_reading, ui, status)
     _prepare(ui)
 
 
 def _prepare(ui: Workbench) -> None:
     """Do in the background whatever the next request would otherwise wait for."""
-    models, model = ui.engine.models, ui.engine.config.model
+    models, model = ui.models, ui.config.model
     models.local.keep_only(model if is_local(model) else None)
     if model:
         models.start()
@@ -47,18 +47,17 @@ def _prepare(ui: Workbench) -> None:
 
 
 async def _warm(ui: Workbench, model: str) -> None:
-    engine = ui.engine
     try:
-        async with contextlib.aclosing(engine.models.local.serve(model)) as stages:
+        async with contextlib.aclosing(ui.models.local.serve(model)) as stages:
             async for _ in stages:
                 pass
     except ModelFailed as failure:
-        if failure.kind != servers.CANCELLED and not engine.in_turn:  # a turn shows it in the notebook
+        if failure.kind != servers.CANCELLED and not ui.in_turn:  # a turn shows it in the notebook
             ui.notify(str(failure), severity="error", timeout=30)
         return
-    if engine.config.model == model and not engine.in_turn:
+    if ui.config.model == model and not ui.in_turn:
         with contextlib.suppress(ModelFailed):  # the real request will fail alike, and be recorded
-            await engine.models.warm(history.next_request(ui.timeline, ui.catalog.tools))
+            await ui.models.warm(history.next_request(ui.timeline, ui.catalog.tools))
 
 
 def _show_download(ui: Workbench, progress: starter.Progress | None) -> None:
@@ -75,7 +74,7 @@ def _show_reading(ui: Workbench, status: str | None) -> None:
 
 
 def _needs_consent(ui: Workbench, model: str | None) -> bool:
-    return model == starter.NAME and not (ui.engine.models.local.may_download or starter.path().exists())
+    return model == starter.NAME and not (ui.models.local.may_download or starter.path().exists())
 
 
 async def _cleared(ui: Workbench, model: str) -> bool:
@@ -85,7 +84,7 @@ async def _cleared(ui: Workbench, model: str) -> bool:
     if _needs_consent(ui, model):
         from playground.tui.models.consent import download_consent
 
-        ui.engine.models.local.may_download = bool(await ui.ask(download_consent()))
+        ui.models.local.may_download = bool(await ui.ask(download_consent()))
     return not _needs_consent(ui, model)
 
 
@@ -93,8 +92,7 @@ async def pick_model(ui: Workbench) -> dict[str, Any] | None:
     """The changes for `Engine.configure` that select a model, or None if the user backs out."""
     from playground.tui.models.picker import ModelPicker
 
-    engine = ui.engine
-    offer = await ui.ask(ModelPicker(engine.config, ui.settings.local_context, read_environment()))
+    offer = await ui.ask(ModelPicker(ui.config, ui.settings.local_context, read_environment()))
     if offer is None or not await _cleared(ui, offer.model):
         return None
     return {"model": offer.model, "api_base": offer.api_base}
@@ -102,19 +100,19 @@ async def pick_model(ui: Workbench) -> dict[str, Any] | None:
 
 async def ensure_model(ui: Workbench) -> bool:
     """Before a request: ask for a model, or for leave to download it, where that is missing."""
-    if ui.catalog.agent and not ui.engine.config.model:
+    if ui.catalog.agent and not ui.config.model:
         return True  # its model is known when it is briefed
-    if not ui.engine.config.model:
+    if not ui.config.model:
         await choose_model(ui)
-    elif _needs_consent(ui, ui.engine.config.model) and await _cleared(ui, starter.NAME):
+    elif _needs_consent(ui, ui.config.model) and await _cleared(ui, starter.NAME):
         _prepare(ui)
-    return bool(ui.engine.config.model) and not _needs_consent(ui, ui.engine.config.model)
+    return bool(ui.config.model) and not _needs_consent(ui, ui.config.model)
 
 
 @command("model.choose", "Choose the model", "ctrl+l", hint="model", rank=70, slash="model")
 async def choose_model(ui: Workbench) -> None:
     if choice := await pick_model(ui):
-        ui.engine.configure(**choice)
+        ui.configure(**choice)
         _prepare(ui)
         # The choice is remembered for every project, so a file's path must not depend on this one's folder.
         model = choice["model"]
@@ -128,9 +126,9 @@ async def name_model(ui: Workbench, model: str) -> None:
     if len(model.split()) > 1 and not is_local(model):
         raise UsageError("Write /model provider/name, or /model alone to choose from a list.")
     if await _cleared(ui, model):
-        config = ui.engine.config
+        config = ui.config
         same_server = provider(model) == provider(config.model or model)
-        ui.engine.configure(model=model, api_base=config.api_base if same_server else None)
+        ui.configure(model=model, api_base=config.api_base if same_server else None)
         _prepare(ui)
 
 
@@ -144,19 +142,19 @@ async def name_model(ui: Workbench, model: str) -> None:
 async def edit_settings(ui: Workbench) -> None:
     from playground.tui.models.settings_dialog import SettingsDialog
 
-    if changes := await ui.ask(SettingsDialog(ui.engine.config, ui.catalog.tools)):
-        ui.engine.configure(**changes)
+    if changes := await ui.ask(SettingsDialog(ui.config, ui.catalog.tools)):
+        ui.configure(**changes)
         _prepare(ui)
 
 
 @condition("No model is being downloaded.")
 def _is_downloading(ui: Workbench) -> bool:
-    return ui.engine.models.local.downloading
+    return ui.models.local.downloading
 
 
 @command("model.download.cancel", "Cancel the starter model's download", "f5", _is_downloading, "cancel download", 3)
 async def cancel_download(ui: Workbench) -> None:
-    ui.engine.models.local.cancel_download()
+    ui.models.local.cancel_download()
     ui.notify("The download is cancelled. It resumes when you next use the starter model.")
 
 
@@ -164,12 +162,12 @@ async def cancel_download(ui: Workbench) -> None:
 async def edit_system(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import TextDialog
 
-    dialog = TextDialog("System prompt", str.strip, "It holds from the next request.", ui.engine.config.system, "set")
+    dialog = TextDialog("System prompt", str.strip, "It holds from the next request.", ui.config.system, "set")
     if (text := await ui.ask(dialog)) is not None:
         await set_system(ui, text)
 
 
 @slash_text("model.system")
 async def set_system(ui: Workbench, text: str) -> None:
-    ui.engine.configure(system=text)
+    ui.configure(system=text)
     ui.notify("The system prompt holds from the next request.")

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import asyncio
 
-from playground.engine.call_run import CallRun
 from playground.ipc.messages import FormQuestion
+from playground.sessions.entries import Call
 from playground.tui.commands.registry import at_startup
 from playground.tui.workbench import Workbench
 
 
-def _open_question(ui: Workbench) -> tuple[CallRun, FormQuestion] | None:
-    for run in ui.runner.running.values():
-        if (pause := run.call.live and run.call.live.pause) and pause["kind"] == "form":
-            return run, pause
+def _open_question(ui: Workbench) -> tuple[Call, FormQuestion] | None:
+    for call in ui.running_calls:
+        if (pause := call.live and call.live.pause) and pause["kind"] == "form":
+            return call, pause
     return None
 
 
 @at_startup
 async def answer_questions(ui: Workbench) -> None:
     changed = asyncio.Event()
-    ui.runner.on_pause.append(changed.set)
+    ui.on_pause(changed.set)
     while True:
         changed.clear()
         if asked := _open_question(ui):
@@ -29,13 +29,13 @@ async def answer_questions(ui: Workbench) -> None:
             await changed.wait()
 
 
-async def _answer(ui: Workbench, run: CallRun, question: FormQuestion, changed: asyncio.Event) -> None:
+async def _answer(ui: Workbench, call: Call, question: FormQuestion, changed: asyncio.Event) -> None:
     from playground.tui.forms.question_dialog import answer_of, question_dialog
 
-    dialog = question_dialog(run.call.tool, question)
+    dialog = question_dialog(call.tool, question)
 
     async def close_if_call_ends() -> None:
-        while run.call.live:
+        while call.live:
             await changed.wait()
             changed.clear()
         if dialog.is_current:
@@ -46,4 +46,4 @@ async def _answer(ui: Workbench, run: CallRun, question: FormQuestion, changed: 
         answer = await ui.ask(dialog)
     finally:
         watching.cancel()
-    run.answer(answer_of(answer))
+    ui.answer_call(call, answer_of(answer))

@@ -9,7 +9,6 @@ from playground.sessions.masker import arguments_lost
 from playground.tui.commands.cells import on_finished_call, selected_call
 from playground.tui.commands.registry import command, condition
 from playground.tui.commands.tools import ask_for_arguments
-from playground.tui.inspector.inspector_pane import tool_of
 from playground.tui.workbench import Workbench
 
 _IN_PROGRAM = "It ran inside a program: start that with `playground run`, or open its code with --tools."
@@ -21,10 +20,8 @@ def _on_failure(ui: Workbench) -> bool:
 
 
 async def _rerun(ui: Workbench, edit: bool = False, debug: Debug | None = None) -> None:
-    engine, call = ui.engine, selected_call(ui)
-    await engine.toolbox.refresh()
-    engine.toolbox.reach(call.tool, call.spec)
-    if (spec := tool_of(call, engine)) is None:
+    call = selected_call(ui)
+    if (spec := await ui.current_tool_of(call)) is None:
         advice = next(map(str, ui.catalog.problems), "Open the code that has it, with --tools or --agent.")
         is_its_own = call.origin == "program" and not {"tools", "agent"} & ui.settings.flags
         raise UsageError(f"{call.tool} is not available now. {_IN_PROGRAM if is_its_own else advice}")
@@ -32,10 +29,10 @@ async def _rerun(ui: Workbench, edit: bool = False, debug: Debug | None = None) 
     if edit or arguments is None or arguments_lost(call):
         given = ui.timeline.written_arguments(call) if arguments is None else arguments
         title = f"Rerun {call.tool}" + (": enter again what was not recorded" if arguments_lost(call) else "")
-        if (arguments := await ask_for_arguments(ui, title, spec, given, ui.runner.homes.get(call.id))) is None:
+        if (arguments := await ask_for_arguments(ui, title, spec, given, call)) is None:
             return
     ui.follow()
-    await ui.runner.rerun(call, arguments, debug)
+    await ui.rerun(call, arguments, debug)
 
 
 @command("cell.rerun", "Rerun the call on the code as it is now", "r", on_finished_call, "rerun", rank=10)
@@ -67,23 +64,5 @@ def _lacked_state(ui: Workbench) -> bool:
     "cell.rerun_after", "Rerun after the calls that came before it", "A", _lacked_state, "rerun after earlier", rank=9
 )
 async def rerun_after_earlier(ui: Workbench) -> None:
-    call, toolbox = ui.selected, ui.engine.toolbox
-    assert isinstance(call, Call)
-    ui.engine.require_idle()
-    earlier = ui.timeline.calls_before(call)
-    if lost := [each.tool for each in (*earlier, call) if arguments_lost(each)]:
-        raise UsageError(f"The arguments of {lost[0]} were not kept whole. Edit and rerun that call.")
-    await toolbox.load()  # the rerun that lacked the state has left its own
     ui.follow()
-    for each in earlier:
-        toolbox.reach(each.tool, each.spec)
-        again = await ui.runner.call(each.tool, each.arguments or {}, "replay", rerun_of=each.id)
-        if again.status not in ("ok", each.status):
-            raise UsageError(f"{each.tool} was {again.status} this time, so {call.tool} was not rerun.")
-    toolbox.reach(call.tool, call.spec)
-    await ui.runner.call(
-        call.tool,
-        call.arguments or {},
-        "hand",
-        rerun_of=ui.timeline.original(call).id if call.arguments == ui.timeline.original(call).arguments else call.id,
-    )
+    await ui.rerun_after_earlier(selected_call(ui))

@@ -23,6 +23,4 @@ async def take_served_calls(ui: Workbench) -> None:
             raise UsageError(f"MCP calls cannot reach the app: {sockets.FOLDER}: {error.strerror}.") from None
         while True:
             link, _ = await asyncio.get_running_loop().sock_accept(listener)
-            from playground.serve.guest import Guest
-
-            stack.callback(Guest(link, ui.runner, ui.start).close)
+            stack.callback(ui.accept_served_calls(link, ui.start))

@@ -103,7 +103,7 @@ async def import_named(ui: Workbench, file: str) -> None:
 async def _open(ui: Workbench, path: Path | None) -> None:
     if path is None or path.resolve() == ui.session.path.resolve():
         return
-    ui.engine.require_idle()
+    ui.require_idle()
     session = await asyncio.to_thread(lambda: Session(ui.settings, store.read(path)))
     try:
         ui.open_session(session)
@@ -148,7 +148,7 @@ async def view(ui: Workbench) -> None:
     if ui.open_bar():
         return
     parts = parts_of(selected, timeline)
-    if ui.tab == "Raw" and (step := step_of(selected, ui.engine)):
+    if ui.tab == "Raw" and (step := step_of(selected, ui.timeline)):
         exchange = await asyncio.to_thread(raw_exchange, timeline, step)
         parts = {"Request": exchange["request"], "Reply": exchange["reply"]}
     elif ui.tab == "Raw" and isinstance(selected, Call):

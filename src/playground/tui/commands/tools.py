@@ -8,25 +8,24 @@ from typing import Any
 from playground.engine.approval import StandIn
 from playground.errors import UsageError
 from playground.ipc.definition import ToolSpec
+from playground.sessions.entries import Call
 from playground.sessions.masker import arguments_lost
 from playground.text import as_json, one_line, strict_json
-from playground.toolbox.source import ToolSource
 from playground.tui.commands.registry import command, condition
-from playground.tui.inspector.inspector_pane import tool_of
 from playground.tui.workbench import Workbench
 
 
 @condition("Select a tool that is loaded, or one of its calls.")
 def has_tool(ui: Workbench) -> bool:
-    return tool_of(ui.selected, ui.engine) is not None
+    return ui.tool_of(ui.selected) is not None
 
 
 async def ask_for_arguments(
-    ui: Workbench, title: str, spec: ToolSpec, values: dict[str, Any] | str, source: ToolSource | None = None
+    ui: Workbench, title: str, spec: ToolSpec, values: dict[str, Any] | str, like: Call | None = None
 ) -> dict[str, Any] | None:
     from playground.tui.forms.arguments_dialog import ArgumentsDialog
 
-    dialog = ArgumentsDialog(title, spec, values, functools.partial(ui.runner.validate, spec.name, source=source))
+    dialog = ArgumentsDialog(title, spec, values, functools.partial(ui.validate, spec.name, like=like))
     validated = await ui.ask(dialog)
     ui.drafts[spec.name] = dialog.draft
     return validated.arguments if validated else None
@@ -41,7 +40,7 @@ async def call_with_form(ui: Workbench, spec: ToolSpec) -> None:
         ui.select(None)  # arriving on an earlier cell would stop the following
         ui.follow()
         ui.go_to("notebook")
-        await ui.runner.call(spec.name, arguments)
+        await ui.call_tool(spec.name, arguments)
 
 
 @condition("Select a tool in the tool list.")
@@ -51,7 +50,7 @@ def _on_tool(ui: Workbench) -> bool:
 
 @command("tool.call", "Call the tool from a form", "c", _on_tool, "call", rank=10)
 async def call_selected(ui: Workbench) -> None:
-    if spec := tool_of(ui.selected, ui.engine):
+    if spec := ui.tool_of(ui.selected):
         await call_with_form(ui, spec)
 
 
@@ -60,18 +59,17 @@ async def pin(ui: Workbench) -> None:
     from playground.engine.arguments import typed_value
     from playground.tui.widgets.dialogs import ChoiceDialog, TextDialog
 
-    engine = ui.engine
-    spec = tool_of(ui.selected, engine)
+    spec = ui.tool_of(ui.selected)
     assert spec
     choices = {
         "result": ("Result", "Text or JSON, given in place of a run"),
         "error": ("Error", "The message of a failure, given in place of a run"),
         "delay": ("Delay", "Seconds to wait before the tool really runs"),
     }
-    choices |= {"off": ("Unpin", "Run the real tool again")} if spec.name in ui.runner.gate.stand_ins else {}
+    choices |= {"off": ("Unpin", "Run the real tool again")} if ui.is_pinned(spec.name) else {}
     kind = await ui.ask(ChoiceDialog(f"Stand-in for {spec.name}", choices))
     if kind == "off":
-        ui.runner.gate.stand_ins.pop(spec.name, None)
+        ui.pin(spec.name, None)
         ui.session.note(f"{spec.name} is no longer pinned")
     elif kind:
         convert = {
@@ -80,12 +78,11 @@ async def pin(ui: Workbench) -> None:
             "delay": lambda text: StandIn("delay", _seconds(text)),
         }[kind]
         if stand_in := await ui.ask(TextDialog(f"Stand-in {kind}", convert, choices[kind][1], verb="pin")):
-            ui.runner.gate.stand_ins[spec.name] = stand_in
+            ui.pin(spec.name, stand_in)
             ui.session.note(
                 f"{spec.name} is pinned to a stand-in {kind}"
                 + (f": {one_line(stand_in.value, 60)}" if kind == "delay" else "")
             )
-    ui.runner.reconsider()
     ui.select(ui.selected)
 
 
@@ -100,7 +97,7 @@ def _seconds(text: str) -> float:
 
 @command("tools.reload", "Restart the worker and load the tools again")
 async def reload(ui: Workbench) -> None:
-    await ui.engine.toolbox.load()
+    await ui.reload_tools()
     ui.session.note("The worker was restarted, so the tools' module state is new")
 
 
@@ -108,11 +105,10 @@ async def reload(ui: Workbench) -> None:
 async def set_context(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import TextDialog
 
-    runner = ui.runner
-    text = as_json({"user": runner.user, "state": runner.state})
+    text = as_json(ui.tool_context)
     if context := await ui.ask(TextDialog("ToolContext", _context, "The model can neither see nor set these.", text)):
-        runner.user, runner.state = context.get("user"), context.get("state", {})
-        ui.session.note(f"ToolContext changed: the user is {runner.user or 'not set'}")
+        ui.set_tool_context(context["user"], context.get("state", {}))
+        ui.session.note(f"ToolContext changed: the user is {context['user'] or 'not set'}")
 
 
 def _context(text: str) -> dict[str, Any]:

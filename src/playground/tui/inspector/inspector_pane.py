@@ -15,8 +15,10 @@ from textual.widget import Widget
 from playground.engine.engine import Engine
 from playground.ipc.definition import Problem, ToolSpec
 from playground.sessions.entries import Call, Note, Prompt, Step
+from playground.sessions.timeline import Timeline
 from playground.tui.theme import Palette
 from playground.tui.traces.trace import TraceView
+from playground.tui.verbs import tool_of
 from playground.tui.widgets.bars import clickable
 from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.page import Page
@@ -28,17 +30,8 @@ if TYPE_CHECKING:
 TABS = ("Details", "Schema", "Trace", "Raw")
 
 
-def tool_of(selected: Selected, engine: Engine) -> ToolSpec | None:
-    """The selected tool, or the selected call's, as it is now."""
-    if isinstance(selected, Call) and (home := engine.runner.homes.get(selected.id)):
-        return home.catalog.tools.get(selected.tool)
-    name = selected.tool if isinstance(selected, Call) else selected.name if isinstance(selected, ToolSpec) else ""
-    return engine.catalog.tools.get(name)
-
-
-def step_of(selected: Selected, engine: Engine) -> Step | None:
+def step_of(selected: Selected, timeline: Timeline) -> Step | None:
     """The model request that the selection belongs to; for a prompt, the first that held it."""
-    timeline = engine.timeline
     if isinstance(selected, Call):
         return timeline.steps.get(timeline.original(selected).proposed.step or "")
     if isinstance(selected, Prompt) and selected in timeline.entries:
@@ -131,7 +124,7 @@ class Inspector(Vertical):
         elif self.tab == "Raw":
             if isinstance(selected, Call):
                 call_details.exchanged_section(page, selected)
-            if step := step_of(selected, engine):
+            if step := step_of(selected, engine.timeline):
                 self._raw.fill(page, timeline, step)
             elif isinstance(selected, Call):
                 by_hand = selected.origin == "hand"

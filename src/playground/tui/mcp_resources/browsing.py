@@ -12,7 +12,7 @@ from playground.errors import UsageError
 from playground.ipc.messages import FormAnswer, FormQuestion
 from playground.sessions import events as ev
 from playground.text import one_line
-from playground.toolbox.mcp_resources import Reading, Shelved, shelves
+from playground.toolbox.mcp_resources import Reading, Shelved
 from playground.tui.forms.arguments_dialog import ArgumentsDialog
 from playground.tui.forms.question_dialog import answer_of, question_dialog
 from playground.tui.theme import BOLD, Palette
@@ -75,7 +75,7 @@ async def _answer(ui: Workbench, name: str, question: FormQuestion) -> FormAnswe
 
 
 async def browse(ui: Workbench) -> None:
-    found, faults = await shelves(ui.engine.toolbox)
+    found, faults = await ui.mcp_resources()
     if not found:
         raise UsageError(" ".join(faults) or "The servers have no resources or prompts.")
     for fault in faults:

@@ -7,6 +7,7 @@ import functools
 import shlex
 from pathlib import Path
 
+from playground.engine.runner import CallRunner
 from playground.errors import UsageError
 from playground.ipc.messages import Debug
 from playground.masking.credentials import without_credentials
@@ -37,8 +38,8 @@ _STILL_AVAILABLE = ("branch.next", "branch.previous", "branch.choose")
 class ProgramControls(Overrides):
     program: Program
 
-    def __init__(self, ui: Workbench, tools: ProgramTools, launch: Launch) -> None:
-        self._ui, self._tools, self._first = ui, tools, launch
+    def __init__(self, ui: Workbench, runner: CallRunner, tools: ProgramTools, launch: Launch) -> None:
+        self._ui, self._runner, self._tools, self._first = ui, runner, tools, launch
         self.command = launch.command
         self.label = shlex.join([Path(self.command[0]).name, *without_credentials(self.command[1:])])
         self._memory = Memory()
@@ -59,14 +60,14 @@ class ProgramControls(Overrides):
 
     def attach(self) -> None:
         self._tools.listeners.append(lambda change: self._ui.later(self._warn_of_rules))
-        self._follow(Program(self._first, self._ui.runner, self._tools, memory=self._memory))
+        self._follow(Program(self._first, self._runner, self._tools, memory=self._memory))
 
     def _follow(self, program: Program) -> None:
         self.program = program
         self._ui.start(asyncio.shield(program.exited))
 
     def _warn_of_rules(self) -> None:
-        for message in set(self._ui.runner.misfit_rules()) - self._warned:
+        for message in set(self._runner.misfit_rules()) - self._warned:
             self._warned.add(message)
             self._ui.notify(message, severity="warning", timeout=30)
         self._ui.redraw()
@@ -141,7 +142,7 @@ class ProgramControls(Overrides):
             await self.program.end()
             tape = Tape(self._ui.timeline, self._ui.settings.replay_ignore, call) if call else None
             launch = Launch(self.command, captured=True, fed=True)
-            self._follow(Program(launch, self._ui.runner, self._tools, tape, how, self._memory))
+            self._follow(Program(launch, self._runner, self._tools, tape, how, self._memory))
             self._ui.follow()
 
     async def _save(self, ui: Workbench) -> None:

@@ -18,10 +18,10 @@ class ProgramApp(PlaygroundApp):
     def __init__(self, settings: Settings, launch: Launch) -> None:
         tools = ProgramTools()
         super().__init__(open_engine(settings, source=tools, can_debug=True))
-        self.controls = self.ui.overrides = ProgramControls(self.ui, tools, launch)
+        self.controls = self.ui.overrides = ProgramControls(self.ui, self.engine.runner, tools, launch)
 
     def make_screen(self) -> MainScreen:
-        return ProgramScreen(self.ui, self.controls)
+        return ProgramScreen(self.ui, self.engine, self.controls)
 
     async def load_tools(self) -> None:
         """The program has its own."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from playground.engine import branches
+from playground.engine.engine import Engine
 from playground.text import count, one_line
 from playground.tui.approval.panel import ApprovalPanel
 from playground.tui.commands import COMMANDS
@@ -12,8 +12,8 @@ from playground.tui.workbench import Workbench
 
 
 class ProgramScreen(MainScreen):
-    def __init__(self, ui: Workbench, controls: ProgramControls) -> None:
-        super().__init__(ui)
+    def __init__(self, ui: Workbench, engine: Engine, controls: ProgramControls) -> None:
+        super().__init__(ui, engine)
         self._controls = controls
         self.tools.list.awaited = "none offered yet"
 
@@ -46,4 +46,4 @@ class ProgramScreen(MainScreen):
         """Besides the main screen's own handler: show the conversation that the question is from."""
         branch = event.current and event.current.question.call.proposed.conversation
         if branch:
-            branches.switch(self.engine, branch)
+            self.ui.switch_branch(branch)

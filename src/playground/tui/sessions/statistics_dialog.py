@@ -52,17 +52,17 @@ class FiguresDialog(Dialog[None]):
         self.on_mount()
 
     async def _work(self) -> None:
-        engine, errors = self._ui.engine, list[str]()
+        ui, errors = self._ui, list[str]()
         self.query_one("#box").border_title = f"Figures: {'all saved sessions' if self._all else 'this session'}"
         self._show([], "Reading…", errors)
-        saved = listing.timelines(Path(engine.settings.sessions), errors)
-        tools = await asyncio.to_thread(tool_statistics.collect, saved if self._all else [engine.timeline])
+        saved = listing.timelines(Path(ui.settings.sessions), errors)
+        tools = await asyncio.to_thread(tool_statistics.collect, saved if self._all else [ui.timeline])
         if not tools:
             self._show([], "No tool has been offered or called yet.", errors)
             return
         self._show(await asyncio.to_thread(_cells, tools), "Counting tokens…", errors)
         try:
-            await tool_statistics.add_tokens(tools, engine.models.count_tokens)
+            await tool_statistics.add_tokens(tools, ui.models.count_tokens)
         except ModelFailed as error:
             errors.insert(0, f"Tokens could not be counted. {error}")
         self._show(await asyncio.to_thread(_cells, tools), tool_statistics.TOKEN_NOTE, errors)

@@ -17,7 +17,7 @@ _NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
 
 
 @dataclass(eq=False)
-class OpenCall:
+class AskingCall:
     prepared: Prepared
     execution: Execution | None = field(default_factory=running.get)
 
@@ -26,13 +26,13 @@ class OpenCall:
             self.prepared.notes.append(text)
 
 
-current: ContextVar[OpenCall | None] = ContextVar("current", default=None)
-open_calls: list[OpenCall] = []
+current: ContextVar[AskingCall | None] = ContextVar("current", default=None)
+open_calls: list[AskingCall] = []
 
 
 @contextlib.contextmanager
-def calling(prepared: Prepared) -> Iterator[OpenCall]:
-    current.set(call := OpenCall(prepared))
+def calling(prepared: Prepared) -> Iterator[AskingCall]:
+    current.set(call := AskingCall(prepared))
     open_calls.append(call)
     try:
         yield call
@@ -40,7 +40,7 @@ def calling(prepared: Prepared) -> Iterator[OpenCall]:
         open_calls.remove(call)
 
 
-def concerned() -> list[OpenCall]:
+def concerned() -> list[AskingCall]:
     """The calls that a message from the server may be about. Before 2026 its own requests named none."""
     call = current.get()
     return [call] if call and call in open_calls else list(open_calls)

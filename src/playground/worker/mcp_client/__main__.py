@@ -17,7 +17,7 @@ from playground.worker.mcp_client.transports import Transport
 from playground.worker.server import WorkerServer, serve
 
 
-class Relay(WorkerServer):
+class McpWorker(WorkerServer):
     """Lists the server's tools, and again whenever they have changed."""
 
     def _perform(self, request: WorkerRequest) -> None:
@@ -61,4 +61,4 @@ class Relay(WorkerServer):
 
 
 if __name__ == "__main__":
-    serve(Relay)
+    serve(McpWorker)

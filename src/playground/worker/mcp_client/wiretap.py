@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from playground.text import one_line
 from playground.worker.adapters import mcp_questions
-from playground.worker.adapters.mcp_questions import OpenCall
+from playground.worker.adapters.mcp_questions import AskingCall
 
 _MOST_MESSAGES = 200
 _MOST_CHARACTERS = 100_000
@@ -37,7 +37,7 @@ class Wiretap:
     def __init__(self, changed: Callable[[], object], is_stdio: bool) -> None:
         self._changed = changed
         self._is_stdio = is_stdio
-        self._requests: dict[tuple[str, Any], list[OpenCall]] = {}
+        self._requests: dict[tuple[str, Any], list[AskingCall]] = {}
         self.stray = ""
         """What to say of the first line on the server's standard output that was no message."""
 
@@ -46,7 +46,7 @@ class Wiretap:
         async with transport as (incoming, outgoing):
             yield _Incoming(incoming, self), _Outgoing(outgoing, self)
 
-    def forget(self, call: OpenCall) -> None:
+    def forget(self, call: AskingCall) -> None:
         self._requests = {key: calls for key, calls in self._requests.items() if calls != [call]}
 
     def sent(self, item: SessionMessage) -> None:
@@ -97,7 +97,7 @@ class Wiretap:
         return SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=int(spoilt[1] or spoilt[2]), error=failure))
 
 
-def _record(calls: list[OpenCall], direction: Literal["sent", "received"], item: SessionMessage) -> None:
+def _record(calls: list[AskingCall], direction: Literal["sent", "received"], item: SessionMessage) -> None:
     if not calls:
         return
     message = _shortened(item.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
