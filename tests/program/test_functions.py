@@ -77,3 +77,37 @@ async def test_a_sub_agents_call_knows_its_parent(providers):
     assert inner.record()["parent"] == outer.id
     assert outer.record()["parent"] is None
     assert outer.finished.paused_ms > 0
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+async def test_a_program_ends_quietly_while_a_call_is_still_looked_for(providers, version):
+    providers.script += [[["submit", {"n": 1}]]]
+    source = """
+        import json, os, sys, urllib.request
+        body = {"model": "m", "messages": [{"role": "user", "content": "go"}]}
+        body["tools"] = [{"type": "function", "function": {"name": "submit"}}]
+        address, kind = os.environ["OPENAI_BASE_URL"] + "/chat/completions", {"Content-Type": "application/json"}
+        urllib.request.urlopen(urllib.request.Request(address, json.dumps(body).encode(), kind)).read()
+        class Last:
+            def __del__(self): pass
+        sys.kept, os.last = list(sys.modules.values()), Last()
+    """
+    run = await watched([environments.environment(python=version), program(source)[1]])
+    assert run.calls[0].status == "unknown"
+    assert run.output == ""
+
+
+@pytest.mark.parametrize("result", ["self.records[given['n']]", "{'output': '', 'code': 0}"])
+async def test_a_dispatcher_is_found_though_its_object_or_the_calls_id_has_the_words_of_its_result(providers, result):
+    providers.script += [[["look", {"n": 7}]], "Done."]
+    source = f"""
+        from agent_loop import ask
+        class Box:
+            def __init__(self): self.records = {{7: "blue kettle"}}
+            def perform(self, given, id): return {result}
+        history = [{{"role": "user", "content": "go"}}]
+        ((id, name, given),) = ask(history, "look")
+        history.append({{"role": "tool", "tool_call_id": id, "content": str(Box().perform(given, "call_0_1"))}})
+        ask(history, "look")
+    """
+    assert (await watched(program(source))).calls[0].duration_ms

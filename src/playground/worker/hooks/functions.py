@@ -169,12 +169,15 @@ class _Found:
             link.tell(report)
 
     def _clues(self, result: Any, error: Any) -> list[str]:
-        """A function that only gets the whole call may be a formatter, so what it was given proves nothing."""
+        """A function that only gets the whole call may be a formatter, so what it was given proves nothing.
+
+        Its own object is another matter: a tool's result often comes from there.
+        """
         if error:
             return likeness.clues(error["message"]) or [error["type"]]
         if self._rank >= Rank.PARAMETERS:
             return likeness.clues(result) or [str(result)[:20] if type(result) in (bool, type(None)) else ""]
-        return likeness.clues(result, self._given)
+        return likeness.clues(result, self._given | {"self": None})
 
 
 _finder = _Finder()

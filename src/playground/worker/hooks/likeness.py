@@ -142,7 +142,7 @@ def clues(result: Any, apart_from: Any = None) -> list[str]:
 
 def _words(value: Any, depth: int) -> Iterator[str]:
     if type(value) in (str, int, float):
-        yield from re.findall(r"[A-Za-z0-9]+", str(value)[:2000])
+        yield from re.findall(r"[A-Za-z0-9_]+", str(value)[:2000])
     elif depth:
         for each in list(itertools.islice(value if type(value) in (list, tuple) else _members(value).values(), 50)):
             yield from _words(each, depth - 1)

@@ -53,9 +53,10 @@ class ToolRun:
 
     def debugger(self) -> ProgramDebugger:
         if self._debugger is None:
-            from playground.worker.hooks.program_debugger import ProgramDebugger
+            with waiting(self):  # loading pdb is not the tool's time
+                from playground.worker.hooks.program_debugger import ProgramDebugger
 
-            self._debugger = ProgramDebugger(self._pause)
+                self._debugger = ProgramDebugger(self._pause)
         return self._debugger
 
     def _pause(self, question: Pause) -> Any:

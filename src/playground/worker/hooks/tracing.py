@@ -6,6 +6,7 @@ this thread, new threads and thread pools, and gives way to a debugger or covera
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import dis
 import inspect
@@ -71,7 +72,17 @@ def _forget_in_child() -> None:
     _followed.clear()
 
 
+def _stop() -> None:
+    """A call may still be looked for at exit, when Python empties this module and then goes on calling into it."""
+    if _tool is not None:
+        for event in _CALLBACKS:
+            _monitoring.register_callback(_tool, getattr(_monitoring.events, event), None)
+    elif sys.gettrace() is _on_call:
+        sys.settrace(None)
+
+
 os.register_at_fork(after_in_child=_forget_in_child)
+atexit.register(_stop)
 
 # From Python 3.12
 
@@ -83,15 +94,8 @@ def _monitor() -> None:
         if (free := next((each for each in (4, 3) if _monitoring.get_tool(each) is None), None)) is None:
             return
         _monitoring.use_tool_id(_tool := free, "playground")
-        callbacks = {
-            events.PY_START: _on_start,
-            events.PY_RETURN: lambda code, offset, value: _end(sys._getframe(1), value, None),
-            events.PY_UNWIND: lambda code, offset, error: _end(sys._getframe(1), None, error),
-            events.PY_YIELD: lambda code, offset, value: _suspend(sys._getframe(1), value),
-            events.PY_RESUME: lambda code, offset: _resume(sys._getframe(1)),
-        }
-        for event, callback in callbacks.items():
-            _monitoring.register_callback(_tool, event, callback)
+        for event, callback in _CALLBACKS.items():
+            _monitoring.register_callback(_tool, getattr(events, event), callback)
     looking = events.PY_START if _listener and _listener.is_looking() else 0
     _monitoring.set_events(_tool, looking | events.PY_UNWIND if _is_needed() else 0)
 
@@ -108,6 +112,15 @@ def _on_start(code: CodeType, offset: int) -> Any:
         with _switching:
             _monitor()
     return None
+
+
+_CALLBACKS = {
+    "PY_START": _on_start,
+    "PY_RETURN": lambda code, offset, value: _end(sys._getframe(1), value, None),
+    "PY_UNWIND": lambda code, offset, error: _end(sys._getframe(1), None, error),
+    "PY_YIELD": lambda code, offset, value: _suspend(sys._getframe(1), value),
+    "PY_RESUME": lambda code, offset: _resume(sys._getframe(1)),
+}
 
 
 def _end(frame: FrameType, value: Any, error: BaseException | None) -> None:
