@@ -77,7 +77,7 @@ def test_masks_that_were_set_later_hold_in_every_export(name):
     ("name", "mark"),
     [
         ("json", '"stand_in": "{}", "cached"'),
-        ("markdown", "ms · stand-in {}"),
+        ("markdown", "stand-in {}"),
         ("html", '<span class="badge mark">stand-in {}</span>'),
         ("otlp", '"playground.stand_in", "value": {{"stringValue": "{}"'),
         ("perfetto", '(stand-in {})", "cat": "call"'),

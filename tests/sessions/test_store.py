@@ -296,7 +296,7 @@ def test_search_title_and_delete():
 def test_show_needs_no_tools_and_changes_nothing():
     path = copy_tea_shop()
     brief, full, trace = (playground("show", "tea", *words).stdout for words in ([], ["--full"], ["--trace"]))
-    assert "refund(order_id=2)  ok · 0.00 ms · stand-in answer\n  Refunded." in brief
+    assert "refund(order_id=2)  ok · stand-in answer\n  Refunded." in brief
     assert "== Branch 2 (current) ==" in brief
     assert 'raise LookupError(f"no order {order_id}")' in full
     assert "tea 1499" in full

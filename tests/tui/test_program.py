@@ -7,6 +7,7 @@ from support import until
 from support.driving import driving, running
 from support.programs import program
 
+from playground.cli import transcript
 from playground.sessions import store
 from playground.tui.commands import COMMANDS
 
@@ -107,3 +108,40 @@ async def test_a_rerun_in_a_resumed_run_names_the_way_back_to_the_program(provid
     async with driving(await start(saved=store.read(user.engine.session.path))) as user:
         await user.press("escape", "r")
         await user.sees("It ran inside")
+
+
+async def test_a_call_that_did_not_run_has_no_duration_anywhere(providers):
+    providers.script += [[["charge", {"n": 5}]], "No."]
+    async with running(program(AGENT % "return n"), approve="none") as user:
+        await user.says("go")
+        await user.sees("No.")
+        timeline = user.engine.timeline
+        assert "charge(n=5)  denied\n" in "\n".join(transcript.conversation(timeline, full=False))
+        assert [line for line in transcript.waterfall(timeline) if "charge" in line and " ms" in line] == []
+
+
+async def test_a_call_with_no_function_says_how_to_name_one_and_a_restart_reads_the_name(providers):
+    providers.script += [[["work", {"n": 3}]], "Done."]
+    source = """
+        from agent_loop import loop
+        def mystery(): open("ran", "a").write("x")
+        loop(lambda name, given: mystery() or "", "work")
+    """
+    async with running(program(source), approve="all") as user:
+        await user.sees("agent.py: ended")
+        user.main.go_to(user.main.notebook)
+        await user.pilot.pause()
+        user.main.select(user.calls[0])
+        await user.press("o", "d")
+        await until(lambda: sum("tool_functions" in each.message for each in user.app._notifications) >= 1)
+        assert "not a file" not in user.screen
+        assert len(user.calls) == 1
+        Path("playground.toml").write_text('tool_functions = { work = "agent:mystery" }')
+        await user.press("d")
+        await user.sees("Debugger · work paused")
+
+
+async def test_a_long_prompt_is_folded(providers):
+    providers.script += ["Done."]
+    async with running(program("from agent_loop import loop\nloop(print, 'work', prompt='rule\\n' * 80)")) as user:
+        await user.sees("… 340 more characters")

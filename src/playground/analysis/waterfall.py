@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Entry, Prompt, Step
 from playground.sessions.timeline import Branch, Timeline
+from playground.text import duration
 
 PhaseKind = Literal[
     "startup", "first_token", "writing", "validation", "approval", "delay", "queue", "run", "debugger", "return"
@@ -81,6 +82,11 @@ class Bar:
             ends = self.children[0], self.children[-1]
             return None if any(each.own_ms is None for each in ends) else self.ms
         return self.ms
+
+    @property
+    def figure(self) -> str:
+        """Empty for a call whose tool did not run."""
+        return "" if self.kind == "call" and self.own_ms == 0 else duration(self.own_ms)
 
     @property
     def marks(self) -> list[str]:

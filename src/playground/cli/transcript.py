@@ -63,7 +63,7 @@ def _entry(entry: Entry, full: bool) -> Iterator[str]:
             ]
             yield f"  [{' · '.join(facts)}]"
         case Call():
-            facts = [entry.status, time_taken(entry.duration_ms), *entry.marks]
+            facts = [entry.status, *filter(None, [entry.timing]), *entry.marks]
             yield f"{call_line(entry.tool, entry.arguments)}  {' · '.join(facts)}"
             if not full:
                 yield f"  {one_line(outcome(entry) if entry.finished else entry.sent)}"
@@ -88,6 +88,6 @@ def waterfall(timeline: Timeline) -> Iterator[str]:
                 label = set_cell_size("  " * min(depth + 1, 8) + one_line(bar.label, _LABEL), _LABEL - 1)
                 track = "".join(bar_cells.GLYPHS[kind] if kind else " " for kind in bar_cells.cells(bar, scale, width))
                 flags = ", ".join(bar.flags)
-                yield f"{label} {track}{duration(bar.own_ms):>{_FIGURE}} {flags}".rstrip()
+                yield f"{label} {track}{bar.figure:>{_FIGURE}} {flags}".rstrip()
             spent = breakdown(group.all_phases()).items()
             yield "  " + "  ".join(f"{bar_cells.GLYPHS[kind]} {PHASE_NAMES[kind]} {duration(ms)}" for kind, ms in spent)

@@ -129,7 +129,7 @@ class _Page:
                 f'<span style="--depth:{min(depth, _DEEPEST_INDENT)}">{_text(one_line(label, 80))}'
                 f' <em class="{bar.status}">{_text(flags)}</em></span>'
                 f'<span class="track">{"".join(_segments(bar, whole, folded))}</span>'
-                f"<span>{duration(bar.own_ms)}</span></a>"
+                f"<span>{bar.figure}</span></a>"
             )
         yield "</details>"
 
@@ -167,7 +167,7 @@ class _Page:
     def _call(self, call: Call, bar: Bar) -> Iterator[str]:
         yield "<details open>" if call.attachments else "<details>"
         yield f"<summary><code>{_text(call_line(call.tool, call.arguments, 120))}</code>"
-        yield f'{_badges(bar)}<span class="facts"> {time_taken(call.duration_ms)}</span></summary>'
+        yield f'{_badges(bar)}<span class="facts"> {call.timing}</span></summary>'
         decided = f"decided by {call.decided.by}" if call.decided else ""
         dropped = call.finished.spans_dropped if call.finished else 0
         yield _facts([call.spec.source if call.spec else "", decided, f"{dropped:,} spans not kept" if dropped else ""])

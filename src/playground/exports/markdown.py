@@ -62,7 +62,7 @@ def _step(step: Step) -> Iterator[str]:
 
 def _call(call: Call) -> Iterator[str]:
     yield f"### Call {_code(call.tool)}: {call.status}"
-    facts = [time_taken(call.duration_ms), *call.marks]
+    facts = [*filter(None, [call.timing]), *call.marks]
     if call.decided:
         facts.append(f"decided by {_code(call.decided.by)}")
     yield " · ".join(facts)

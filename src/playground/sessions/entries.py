@@ -10,6 +10,7 @@ from typing import Any
 from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import Pause
 from playground.sessions import events as ev
+from playground.text import time_taken
 
 UNKNOWN_OUTCOME = "The playground ended before this call finished, so its outcome is unknown."
 NOT_SENT = "The program did not send this call's result."
@@ -193,6 +194,11 @@ class Call:
         if self.finished and not self.finished.timed:
             return None
         return self.finished.duration_ms if self.finished else 0.0
+
+    @property
+    def timing(self) -> str:
+        """Its duration in words. Empty if the tool did not run, as for a call that was denied or answered."""
+        return "" if self.duration_ms == 0 else time_taken(self.duration_ms)
 
     @property
     def stand_in(self) -> ev.StandInKind | None:

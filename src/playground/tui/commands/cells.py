@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from playground.errors import UsageError
 from playground.ipc.definition import Problem, ToolSpec
+from playground.program.outcomes import not_found
 from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.text import as_json
 from playground.tui.call_command import call_command
@@ -87,5 +88,9 @@ def _has_source(ui: Workbench) -> bool:
     rank=12,
 )
 async def open_source(ui: Workbench) -> None:
-    if place := _place(ui):
+    if (place := _place(ui)) and place[0]:
         await ui.edit(*place)
+    elif isinstance(call := ui.selected, Call) and not_found(call.tool) in call.notes:
+        raise UsageError(not_found(call.tool))
+    else:
+        raise UsageError("This tool's file is not known. In a running program, it is found when a call runs.")

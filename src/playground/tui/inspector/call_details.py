@@ -8,7 +8,7 @@ from playground.analysis.differences import against_earlier, definition_change, 
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
 from playground.sessions.timeline import Timeline
-from playground.text import duration, one_line, place, short_path, time_taken
+from playground.text import duration, one_line, place, short_path
 from playground.toolbox.catalog import Catalog
 from playground.tui.inspector.attachment_details import attachments_section
 from playground.tui.notebook.cells import is_stale
@@ -67,7 +67,7 @@ def _title(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> None
         if call.live
         else Text(f"{STATUS_SIGNS[call.status]} {call.status}", colours.status(call.status))
     )
-    timing = time_taken(call.duration_ms) if call.started and call.finished else ""
+    timing = call.timing if call.started else ""
     page.add(Text.assemble(plain(one_line(call.tool), BOLD), "  ", state, "  ", (timing, colours.muted)))
     if decided := call.decided:
         waited = f" after {duration(decided.waited_ms)}" if decided.waited_ms > 20 else ""
@@ -90,8 +90,8 @@ def _arguments(page: Page, call: Call, timeline: Timeline) -> None:
 def _difference(page: Page, earlier: Call, call: Call) -> None:
     page.heading("Against the earlier run")
     before, after = earlier.duration_ms, call.duration_ms
-    change = 0 if before is None or after is None else after - before
-    timing = f"{duration(earlier.duration_ms)} → {duration(call.duration_ms)}"
+    change = after - before if before and after else 0
+    timing = " → ".join("did not run" if each == 0 else duration(each) for each in (before, after))
     if round(change, 2):
         timing += f" ({'-+'[change > 0]}{duration(abs(change))})"
     page.facts({"status": f"{earlier.status} → {call.status}", "duration": timing})

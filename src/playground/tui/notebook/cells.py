@@ -14,7 +14,7 @@ from textual.strip import Strip
 from playground.analysis.differences import against_earlier, definition_change, outcome
 from playground.sessions.entries import Call, Entry, Live, Note, Prompt, Step
 from playground.sessions.timeline import Timeline, Totals
-from playground.text import call_line, count, duration, json_start, one_line, time_taken
+from playground.text import call_line, count, duration, json_start, one_line
 from playground.toolbox.catalog import Catalog
 from playground.tui.notebook import call_body, reply_notices
 from playground.tui.theme import BOLD, ITALIC, STATUS_SIGNS, Palette
@@ -22,7 +22,7 @@ from playground.tui.widgets.styled_text import diff_text, plain, row, wrapped
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SPINNER = "◐◓◑◒"
-_PROMPT_SHOWN = 3_000
+_PROMPT_SHOWN, _PROMPT_LINES = 3_000, 12
 _LIVE_LINES = 4
 _OUTPUT_LINES = 8
 _DIFF_LINES = 6
@@ -91,8 +91,9 @@ class Cells:
         return [Strip.join([self._row(sign), first.crop(1)]), *rest]
 
     def _prompt(self, prompt: Prompt) -> list[Strip]:
-        text = plain(prompt.text[:_PROMPT_SHOWN], BOLD)
-        if (more := len(prompt.text) - _PROMPT_SHOWN) > 0:
+        start = "\n".join(prompt.text[:_PROMPT_SHOWN].split("\n")[:_PROMPT_LINES])
+        text = plain(start, BOLD)
+        if (more := len(prompt.text.rstrip()) - len(start)) > 0:
             text.append(f" … {more:,} more characters", self.colours.muted)
         return self._signed(Text("❯", self.colours.primary + BOLD), text)
 
@@ -180,8 +181,8 @@ class Cells:
         style = colours.warning if call.reported_error else colours.status(call.status)
         sign = "!" if call.reported_error else STATUS_SIGNS[call.status]
         timing = Text("" if call.status == "ok" else call.status, style)
-        if call.started and call.finished:
-            timing.append(f"{' ' if timing else ''}{time_taken(call.duration_ms)}", colours.muted)
+        if call.started and call.timing:
+            timing.append(f"{' ' if timing else ''}{call.timing}", colours.muted)
         strips = [self._row(Text.assemble((f"{sign} ", style + BOLD), title), timing)]
         earlier = self.timeline.calls.get(call.proposed.rerun_of or "")
         marks = [mark for mark in call.marks if mark != "rerun"]
@@ -217,11 +218,7 @@ class Cells:
 
     def _difference(self, earlier: Call, call: Call) -> list[Strip]:
         lines = [line for line in against_earlier(earlier, call) if not line.startswith(" ") or len(line) > 60]
-        was = f"was {earlier.status}" + (
-            f" in {duration(earlier.duration_ms)}"
-            if earlier.started and earlier.finished and earlier.finished.timed
-            else ""
-        )
+        was = f"was {earlier.status}" + (f" in {earlier.timing}" if earlier.duration_ms else "")
         heading = self._row(Text(f"  rerun · {'differs' if lines else 'same result'} · {was}", self.colours.accent))
         if not lines:
             return [heading, self._summary(call)]

@@ -12,11 +12,13 @@ from playground.errors import UsageError
 from playground.ipc.messages import Debug
 from playground.masking.credentials import without_credentials
 from playground.program.launch import Launch
+from playground.program.outcomes import not_found
 from playground.program.program import Program
 from playground.program.run_state import Memory, Restart
 from playground.program.tape import Tape
 from playground.program.tools import ONLY_THE_PROGRAM, ProgramTools
 from playground.sessions.entries import Call
+from playground.settings import load_settings
 from playground.tui.commands.registry import Action
 from playground.tui.workbench import Overrides, Workbench
 
@@ -136,6 +138,10 @@ class ProgramControls(Overrides):
         """With the recorded replies and input up to the call, and live from there."""
         if call and call.origin != "program":
             raise UsageError(ONLY_THE_PROGRAM)
+        functions = self._ui.settings.tool_functions
+        functions.update(load_settings().tool_functions)  # a call's cell may just have asked for one
+        if call and how.debug and not_found(call.tool) in call.notes and not {call.tool, "*"} & functions.keys():
+            raise UsageError(not_found(call.tool))
         if self._restarting.locked():
             return
         async with self._restarting:

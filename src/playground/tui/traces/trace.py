@@ -256,7 +256,7 @@ class TraceView(CursorLines):
         ):
             glyph = bar_cells.GLYPHS[kind] if kind else "┊" if folded else " "
             line.append(glyph * len(list(same)), _style(kind, bar, colours) if kind else colours.faint)
-        figure = duration(bar.own_ms)
+        figure = bar.figure
         if len(figure) >= FIGURE:
             figure = figure.replace(" min", "m").replace(" s", "s")
         line.append(f"{figure:>{FIGURE}}", colours.muted)
