@@ -47,6 +47,55 @@ SHOP = """
     """
 
 
+OBJECTS = """
+    from dataclasses import dataclass
+    from pydantic import BaseModel
+
+    NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+
+    @dataclass
+    class Tool:
+        name: str
+        input_schema: dict
+        def to_dict(self): ...
+        async def execute(self, **arguments): raise NotImplementedError
+
+    class Double(Tool):
+        def __init__(self): super().__init__("double", NUMBER)
+        async def execute(self, n): return 2 * n
+
+    class Add:
+        name, parameters = "add", NUMBER
+        def __init__(self, more): self.more = more
+        def run(self, arguments): return arguments["n"] + self.more
+
+    class Number(BaseModel):
+        n: int
+
+    class Square:
+        name, args_schema = "square", Number
+        def __call__(self, number): return number.n ** 2
+
+    class Job:
+        def __init__(self): self.name = 1 / 0
+        def run(self): ...
+
+    TOOLS = [Add(1), Square()]
+    """
+
+
+@pytest.mark.parametrize(
+    ("target", "results"),
+    [("kit.py", {"add": 4, "square": 9, "double": 6}), ("kit:TOOLS", {"add": 4, "square": 9})],
+)
+async def test_a_tool_object_is_one_tool(start, target, results):
+    write("kit.py", OBJECTS)
+    bench = Bench(await start(tools=[target]))
+    assert bench.problems == []
+    assert {name: await bench.result(name, n=3) for name in bench.tools} == results
+    assert {(await bench.call(name, n="many")).status for name in bench.tools} == {"invalid"}
+
+
 async def test_a_factory_is_opened_used_on_its_own_thread_and_closed(start):
     write("shop.py", SHOP)
     bench = Bench(await start(tools=["shop:open_shop", "shop.py:Clock", "shop:SOME", "shop:wipe"]))

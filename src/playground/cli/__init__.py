@@ -78,7 +78,8 @@ def main(argv: list[str] | None = None) -> int:
     command, args = parse(words)
     try:
         if path := getattr(args, "path", None):
-            if "." not in path and not Path(path).exists() and (hint := suggestion(path, COMMANDS)):
+            is_bare = words[0] not in COMMANDS and "." not in path and not Path(path).exists()
+            if is_bare and (hint := suggestion(path, COMMANDS)):
                 raise UsageError(f"There is no command or folder called {path!r}.{hint}")
             args.tools = [path, *(args.tools or [])]
         settings = load_settings(vars(args))

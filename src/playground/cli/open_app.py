@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --tools PATH")
+    options.tools_path(parser)
     options.tools(parser)
     options.chat(parser)
 

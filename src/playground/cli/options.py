@@ -5,6 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser
 
 
+def tools_path(parser: ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --tools PATH")
+
+
 def tools(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("tools")
     group.add_argument(

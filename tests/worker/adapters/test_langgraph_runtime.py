@@ -16,7 +16,7 @@ async def test_state_store_writer_and_interrupts_in_the_app(load):
         from langchain.tools import ToolRuntime
         from langchain_core.language_models import FakeListChatModel
         from langchain_core.messages import ToolMessage
-        from langgraph.config import get_store, get_stream_writer
+        from langgraph.config import get_config, get_store, get_stream_writer
         from langgraph.runtime import get_runtime
         from langgraph.types import Command, interrupt
 
@@ -26,6 +26,7 @@ async def test_state_store_writer_and_interrupts_in_the_app(load):
 
         class State(AgentState):
             names: Annotated[list, operator.add]
+            seated: Annotated[list, operator.add]
 
         def add_name(name: str, runtime: ToolRuntime):
             "Add."
@@ -37,18 +38,27 @@ async def test_state_store_writer_and_interrupts_in_the_app(load):
             "Look."
             return [runtime.state["names"], get_store().get(("guests",), "last").value, get_runtime().context.limit]
 
+        def seat(name: str):
+            "Go by the channels, as deepagents' file tools do."
+            given = get_config()["configurable"]
+            given["__pregel_send"]([("seated", [name])])
+            assert name != "nobody"
+            return [given["__pregel_read"]("seated", fresh) for fresh in (False, True)]
+
         async def confirm():
             "Ask."
             get_stream_writer()("half way")
             return [interrupt("Sure?"), interrupt("How many?")]
 
-        agent = create_agent(
-            FakeListChatModel(responses=[""]), [add_name, look, confirm], state_schema=State, context_schema=Context
-        )
+        tools = [add_name, look, seat, confirm]
+        agent = create_agent(FakeListChatModel(responses=[""]), tools, state_schema=State, context_schema=Context)
         """,
         state={"limit": 3},
     )
     assert [await bench.result("add_name", name=name) for name in ("Ada", "Bo")] == ["Saved."] * 2
+    assert await bench.result("seat", name="Ada") == [[], ["Ada"]]
+    await bench.call("seat", name="nobody")
+    assert await bench.result("seat", name="Bo") == [["Ada"], ["Ada", "Bo"]]
     async with driving(bench.engine) as user:
         await user.sees("The files hold an agent")
         user.app.ui.start(bench.call("confirm"))

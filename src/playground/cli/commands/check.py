@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on", choices=["error", "warning"], default="error", help="what makes it exit 1 (default: error)"
     )
+    options.tools_path(parser)
     options.tools(parser)
     options.json_output(parser)
 

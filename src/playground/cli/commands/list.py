@@ -13,6 +13,7 @@ from playground.text import one_line
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    options.tools_path(parser)
     options.tools(parser)
     options.json_output(parser)
 

@@ -22,6 +22,7 @@ from playground.worker.discovery import factories, unsupported
 from playground.worker.discovery.declared import Declared, Search, is_special, is_users_class
 from playground.worker.discovery.origins import belongs, imported_names, is_function, is_same, location
 from playground.worker.discovery.targets import Scan, files_defining, scan, scan_folder
+from playground.worker.discovery.tool_objects import ToolObjects
 
 if TYPE_CHECKING:
     from playground.worker.discovery.definitions_files import Definition
@@ -141,6 +142,7 @@ class Discovery:
             except Exception as error:
                 message = f"This adapter does not work with the packages here: {failures.describe(error)['message']}"
                 self._report(Problem(name, None, message))
+        search.adapters.append(ToolObjects(search.refused))
         return search
 
     def _add_declared(self) -> None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,9 +60,31 @@ class Home:
         kept: dict[str, Any] = _states.of(context, lambda state: given(context) | state)
         return {"messages": convert_to_messages(context.messages)} | kept
 
+    def read(self, context: ToolContext, writes: Iterable[tuple[str, Any]] = ()) -> dict[str, Any]:
+        """What the graph's own channels hold after these writes. A channel with a reducer begins with a value."""
+        values = self.values(context)
+        channels = {name: self._channel(name, values) for name in self.channels}
+        for name, value in writes:
+            if name in channels:
+                channels[name].update([value])
+            else:
+                values[name] = value
+        return values | {name: each.get() for name, each in channels.items() if each.is_available()}
+
+    @property
+    def channels(self) -> list[str]:
+        """The names of those that hold the state. The graph's other channels trigger its nodes."""
+        return list(self.graph.stream_channels_list) if self.graph else []
+
+    def _channel(self, name: str, values: dict[str, Any]) -> Any:
+        """A reducer may change its value in place, so it gets a copy."""
+        from langgraph._internal._typing import MISSING
+
+        return self.graph.channels[name].from_checkpoint(copy.copy(values[name]) if name in values else MISSING)
+
     def state(self, context: ToolContext) -> Any:
         """As the graph's own class, if it has one."""
-        values = self.values(context)
+        values = self.read(context)
         schema: Any = getattr(getattr(self.graph, "builder", None), "state_schema", None)
         if dataclasses.is_dataclass(schema):
             names = [each.name for each in dataclasses.fields(schema)]
@@ -71,12 +94,11 @@ class Home:
             return values
         return schema(**{name: values[name] for name in names if name in values})
 
-    def update(self, changes: dict[str, Any], context: ToolContext) -> None:
+    def update(self, writes: Collection[tuple[str, Any]], context: ToolContext) -> None:
         """Through the graph's reducers."""
         kept: dict[str, Any] = _states.of(context, lambda state: given(context) | state)
-        for name, value in changes.items():
-            reduce = getattr(self.graph and self.graph.channels.get(name), "operator", None)
-            kept[name] = reduce(kept[name], value) if reduce and name in kept else value
+        values = self.read(context, writes) if writes else {}
+        kept |= {name: values[name] for name, _ in writes if name != "messages"}
 
 
 class Node:
@@ -86,6 +108,8 @@ class Node:
         self._home, self._context = home, context
         self._options = {"config": config(context), "context": home.context(hint, context)}
         self._result: Any = None
+        self._writes: list[tuple[str, Any]] = []
+        """What the tool sent to its own graph's channels. It is kept only if the tool returns."""
 
     def _graph(self, node: Callable[..., Any]) -> Any:
         from langgraph.checkpoint.memory import InMemorySaver
@@ -94,18 +118,31 @@ class Node:
         builder = StateGraph(dict).add_node("tools", node).set_entry_point("tools")
         return builder.compile(InMemorySaver(), store=self._home.store)
 
-    @staticmethod
-    def _config() -> Any:
-        from langgraph._internal._constants import CONFIG_KEY_RUNTIME
+    def _config(self) -> Any:
+        from langgraph._internal._constants import CONFIG_KEY_READ, CONFIG_KEY_RUNTIME, CONFIG_KEY_SEND
         from langgraph.config import get_config
         from langgraph.runtime import get_runtime
 
         theirs, runtime = get_config(), get_runtime().override(stream_writer=write_progress)
-        return theirs | {"configurable": theirs["configurable"] | {CONFIG_KEY_RUNTIME: runtime}}
+        self._writes = []
+
+        def send(writes: Collection[tuple[str, Any]]) -> None:
+            self._writes += [each for each in writes if each[0] in self._home.channels]
+            theirs["configurable"][CONFIG_KEY_SEND]([each for each in writes if each[0] not in self._home.channels])
+
+        ours = {CONFIG_KEY_RUNTIME: runtime, CONFIG_KEY_READ: self._read, CONFIG_KEY_SEND: send}
+        return theirs | {"configurable": theirs["configurable"] | ours}
+
+    def _read(self, select: str | list[str], fresh: bool = False) -> Any:
+        values = self._home.read(self._context, self._writes if fresh else ())
+        if isinstance(select, str):
+            return values.get(select)
+        return {name: values[name] for name in select if name in values}
 
     def run(self, work: Callable[[Any], Any]) -> Any:
         def node(state: Any) -> None:
             self._result = work(self._config())
+            self._home.update(self._writes, self._context)
 
         graph = self._graph(node)
         start: Any = {}
@@ -116,6 +153,7 @@ class Node:
     async def run_async(self, work: Callable[[Any], Any]) -> Any:
         async def node(state: Any) -> None:
             self._result = await work(self._config())
+            self._home.update(self._writes, self._context)
 
         graph = self._graph(node)
         start: Any = {}

@@ -128,7 +128,7 @@ class LangChainBinding(Binding):
 
     def _supplied(self, context: ToolContext) -> dict[str, Any]:
         """The injected arguments, from the developer's state."""
-        state = self._home.values(context)
+        state = self._home.read(context)
         supplied: dict[str, Any] = {}
         for name, hint in self._injected.items():
             kind, marks = hints.split_annotated(hint)
@@ -272,7 +272,7 @@ class _Call:
         update = command.update
         changes = {"messages": update} if isinstance(update, list) else dict(getattr(update, "__dict__", update) or {})
         messages = convert_to_messages(changes.pop("messages", []))
-        self._binding._home.update(changes, self._context)
+        self._binding._home.update(changes.items(), self._context)
         if changes:
             self._prepared.notes.append(f"Its Command updated the state: {', '.join(changes)}.")
         if command.goto:
