@@ -59,12 +59,12 @@ def providers(monkeypatch):
 
 
 class Watched:
-    def __init__(self, command, approver=None, tape=None, **options):
+    def __init__(self, command, approver=None, tape=None, restart=None, memory=None, **options):
         settings, tools = Settings(**options), ProgramTools()
         self.session = Session(settings)
         self.runner = CallRunner(settings, tools, self.session, approver or Person(), can_debug=True)
         launch = Launch(command, captured=True, fed=True, keyless=tape is not None)
-        self.program = Program(launch, self.runner, tools, tape)
+        self.program = Program(launch, self.runner, tools, tape, restart=restart, memory=memory)
         self.timeline = self.session.timeline
 
     async def ended(self):

@@ -7,6 +7,8 @@ from typing import Any
 from playground.sessions import events as ev
 from playground.text import json_start, text_start
 
+_OPENINGS = {"denied": "Denied", "cancelled": "Cancelled", "paused": "Paused", "invalid": "Error: nothing ran"}
+
 
 def answer_text(
     status: str,
@@ -26,7 +28,7 @@ def answer_text(
             text, more = text[:limit], more or len(text) > limit
         text = text or '""'  # some providers refuse empty content
     else:
-        opening = {"denied": "Denied", "cancelled": "Cancelled", "invalid": "Error: nothing ran"}.get(status)
+        opening = _OPENINGS.get(status)
         text = f"{opening}. {error.message}" if opening else f"Error: {error.type}: {error.message}"
         text, more = text[:limit], len(text) > limit
     text += _cut(limit) if more else ""

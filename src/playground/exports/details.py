@@ -27,7 +27,7 @@ def sections(call: Call, size: int) -> dict[str, str]:
         "Arguments": "" if call.arguments is None else call.arguments,
         "Text beside the result": call.result_text,
         "Notes": "\n".join(call.notes),
-        "Error": error.line if error else "",
+        "Paused" if call.status == "paused" else "Error": error.line if error else "",
         "Traceback": error.traceback if error else "",
         "Printed": done.stdout if done else "",
         "Printed to standard error": done.stderr if done else "",

@@ -179,7 +179,7 @@ class _Trace:
                 yield self._span(f"{bar.id}/approval", parent, name, phase.start, phase.end, {}, None)
         ran = [phase for phase in bar.phases if phase.kind in ("delay", "run", "debugger")]
         start, end = (ran[0].start, ran[-1].end) if ran else (bar.end, bar.end)
-        error = call.error
+        error = None if call.status == "paused" else call.error
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.agent.name": AGENT if parent else None,

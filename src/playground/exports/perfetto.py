@@ -98,7 +98,7 @@ def _args(bar: Bar) -> dict[str, Any]:
             "id": entry.id,
             "arguments": text(entry.arguments),
             "result": text(entry.result),
-            "error": text(entry.error and entry.error.line),
+            "pause" if entry.status == "paused" else "error": text(entry.error and entry.error.line),
             "duration_ms": entry.duration_ms,
             "marks": ", ".join(entry.marks) or None,
         }

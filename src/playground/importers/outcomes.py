@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 
 from playground.analysis.recorded_text import as_value, exception_in
 from playground.importers import values
@@ -10,6 +11,8 @@ from playground.importers.found import TracedResult, TracedRun
 from playground.sessions import events as ev
 
 NO_RESULT = "The trace holds no result for this call."
+_PAUSE = re.compile(r"(\w+\.)*(GraphInterrupt|ApprovalRequired|CallDeferred)($|[(:])")
+"""A trace has only the name of an exception with which a tool handed control to its framework."""
 _UNFLAGGED = "The trace has no error flag: the failure was read from the text."
 
 
@@ -52,6 +55,8 @@ def _ending(result: TracedResult | None, run: TracedRun | None) -> tuple[ev.Stat
         told = values.failure(result.text if result else "")
         if not error.message or (not error.type and told.message == error.message):
             error = error.model_copy(update={"type": error.type or told.type, "message": told.message})
+        if _PAUSE.match(error.type or error.message):
+            return "paused", error, []
         return "error", *_described(error, [])
     if result is None:
         return "unknown", ev.Failure(type="NotRecorded", message=NO_RESULT), []

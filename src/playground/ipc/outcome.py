@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 if TYPE_CHECKING:
     from typing import NotRequired
 
-Status = Literal["ok", "invalid", "denied", "error", "timeout", "crashed", "cancelled", "unknown"]
+Status = Literal["ok", "invalid", "denied", "error", "timeout", "crashed", "cancelled", "unknown", "paused"]
 StandInKind = Literal["answer", "result", "error", "delay"]
 
 MAX_ATTACHED_BYTES = 20_000_000

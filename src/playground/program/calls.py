@@ -72,32 +72,50 @@ class ProgramCalls:
         return self.by_key[key].run.call.id if key in self.by_key else None
 
     def propose(
-        self, source: ProgramCall, expected: Expected | None, parent: str | None = None, caution: str = ""
+        self,
+        source: ProgramCall,
+        expected: Expected | None,
+        parent: str | None = None,
+        caution: str = "",
+        approved_as: Call | None = None,
     ) -> OpenCall:
         """Record a call and start deciding it. `source.decided` tells when that is done."""
         state, tape, (spec,) = self._state, self._state.tape, source.catalog.tools.values()
         old = expected.old if expected else tape.loose_call(spec.name, source.written) if tape and not caution else None
         is_target = bool(old and tape and old is tape.until)
-        arguments = source.written
+        arguments = source.written if approved_as is None else approved_as.arguments or {}
         if is_target and state.restart and state.restart.arguments is not None:
             arguments = state.restart.arguments
         elif (
             old and old.arguments is not None and not is_masked(old.arguments) and (old.spec is None or old.spec.trace)
         ):
             arguments = old.arguments
+        resumes = expected.call.id if expected and expected.call else None
         proposed = self._proposal(
-            spec.name, arguments, expected, parent, rerun_of=old.id if old and is_target else None
+            spec.name, arguments, expected, parent, rerun_of=old.id if old and is_target else None, resumes=resumes
         )
+        approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
         debug = state.restart.debug if is_target and state.restart else None
-        run = self._runner.propose(
-            proposed, source=source, caution=caution, debug=debug, approved_by=self._approver_of(old)
-        )
+        run = self._runner.propose(proposed, source=source, caution=caution, debug=debug, approved_by=approver)
         if expected:
             expected.call = run.call
         if old and self.is_answered_from_record(old):
             self._answer_from_record(run, old)
         self.open[run.call.id] = opened = OpenCall(run, source, state.start(self._complete(run, source, old)), expected)
         return opened
+
+    def resume(self, source: ProgramCall, expected: Expected, parent: str | None, is_unchanged: bool) -> OpenCall:
+        """A paused call starts again as a call of its own. With the same arguments, its approval and edit hold."""
+        paused, old, tape = expected.call, expected.old, self._state.tape
+        assert paused
+        expected.id, expected.parent = new_id("call"), parent or expected.parent
+        expected.old = old and old.resumed
+        # Once a restart has come to its call, what follows from that call is live.
+        if old and tape and (old is tape.until or (old.id in tape.enclosing and not _leads_on(old, tape.enclosing))):
+            expected.old = None
+        return self.propose(
+            source, expected, approved_as=paused if is_unchanged and self._was_approved(paused) else None
+        )
 
     @staticmethod
     def _proposal(
@@ -194,7 +212,7 @@ class ProgramCalls:
                 memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
         error = old.error and {"type": old.error.type, "message": old.error.message}
         outcome = Outcome(old.status, old.result, cast("FailureData | None", error))
-        if old.status != "denied":
+        if old.status not in ("denied", "paused"):
             outcome.stand_in = old.stand_in or ("error" if old.error else "result")
         outcome.notes = ["Answered from the record. The tool did not run."]
         run.finish(outcome)
@@ -206,7 +224,9 @@ class ProgramCalls:
             self._state.fail(send, f"{line} was not called in the recording.")
         elif call.status == "denied" != old.status and call.error:
             self._state.fail(send, f"{line} was not approved. {call.error.message} Replay really runs the tools.")
-        elif are_comparable(old, call) and (found := differences(outcome_of(old), outcome_of(call), ignored)):
+        elif (old.status == "paused" or are_comparable(old, call)) and (
+            found := differences(outcome_of(old), outcome_of(call), ignored)
+        ):
             self._state.fail(send, f"The outcome of {line} differs.", found)
 
     # Traffic that cannot be read
@@ -226,6 +246,10 @@ class ProgramCalls:
         )
         self.propose(source, None, caution=caution)
         return await source.decided
+
+
+def _leads_on(paused: Call, enclosing: set[str]) -> bool:
+    return paused.resumed is not None and paused.resumed.id in enclosing
 
 
 def are_comparable(old: Call, new: Call) -> bool:

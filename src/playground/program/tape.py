@@ -76,7 +76,7 @@ class Tape:
         self.enclosing: set[str] = set()
         inner = until
         while inner := timeline.calls.get(inner.proposed.parent or "") if inner else None:
-            self.enclosing.add(inner.id)
+            self.enclosing.update(each.id for each in timeline.attempts(inner))
         events = timeline.events[: timeline.events.index(until.proposed)] if until else timeline.events
         launches = [n for n, each in enumerate(events) if isinstance(each, ev.Noted) and each.kind == "launch"]
         self.typed: list[ev.Noted] = []
@@ -129,7 +129,7 @@ class Tape:
         if found:
             outcome = "The recorded reply is used" if take else "It goes to the model"
             self.problem = f"This request differs from the recorded one, first at {found[0].path}. {outcome}.", []
-        self._has_arrived |= take is not None and self.until in take.calls
+        self._has_arrived |= bool(take and self.until and take.step.id == self.until.proposed.step)
         return take
 
     def _nearest(self, request: Request, is_amended: bool) -> tuple[Take | None, list[Difference], bool]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from playground.ipc.outcome import Outcome
 from playground.ipc.program_messages import AtSeam, Entered, GiveInstead, Rejected, Returned
@@ -28,6 +29,10 @@ class ToolEvents:
         """How many functions that may be a call's tool have started and not ended."""
         self._found: set[OpenCall] = set()
         """Calls whose tool is known to be running."""
+        self._given: WeakKeyDictionary[Expected, dict[str, Any]] = WeakKeyDictionary()
+        """The arguments with which each of the model's calls last reached a seam."""
+        self._held: set[str] = set()
+        """Calls at a seam that wait until their own pause has been recorded."""
 
     # At a seam
 
@@ -44,11 +49,24 @@ class ToolEvents:
             if not _fits(event["arguments"], opened.run.call.arguments or {}):
                 opened.source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
             self._remember_seam(opened)
+            if opened.expected:
+                self._given[opened.expected] = event["arguments"]
             self._let_run(opened, event["id"], {}, [])
+            return
+        begun = [each for each in named if self._may_be_resumed(event, each)]
+        if ending := [opened for each in begun if (opened := self._calls.open.get(each.id))]:
+            self._held.add(event["id"])
+            self._state.start(self._after_pause(ending, event, named, send))
             return
         fresh = max(
             (each for each in named if each.call is None), key=lambda each: _likeness(event, each), default=None
         )
+        paused, is_unchanged = None, False
+        if begun and not (fresh and fresh.asked.id == event["call_id"]):
+            fresh, paused = begun[-1], begun[-1].call
+            is_unchanged = same_json(self._given[fresh], event["arguments"])
+        if fresh:
+            self._given[fresh] = event["arguments"]
         name = fresh.asked.name if fresh else event["name"]
         spec = self._state.tools.change(name, kind=event["framework"], file=event["file"], line=event["line"])
         written = fresh.asked.parsed() if fresh else None
@@ -60,8 +78,31 @@ class ToolEvents:
             values=event["arguments"],
             needs_approval=spec.requires_approval,
         )
-        self._asking[event["id"]] = opened = self._calls.propose(source, fresh, self._calls.id_of(event["inside"]))
+        inside = self._calls.id_of(event["inside"])
+        if fresh and paused:
+            if not is_unchanged:
+                source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
+            opened = self._calls.resume(source, fresh, inside, is_unchanged)
+        else:
+            opened = self._calls.propose(source, fresh, inside)
+        self._asking[event["id"]] = opened
         self._state.start(self._answer_seam(event["id"], opened))
+
+    def _may_be_resumed(self, event: AtSeam, expected: Expected) -> bool:
+        """Whether this is a call of the model's that has paused, and that its framework now starts again."""
+        opened = self._calls.open.get(expected.id)
+        ended = opened.source.outcome.result() if opened and opened.source.outcome.done() else expected.call
+        if ended is None or ended.status != "paused" or expected not in self._given:
+            return False
+        if expected.asked.id and event["call_id"]:
+            return expected.asked.id == event["call_id"]
+        return same_json(self._given[expected], event["arguments"])
+
+    async def _after_pause(self, ending: list[OpenCall], event: AtSeam, named: list[Expected], send: Send) -> None:
+        await asyncio.wait([each.task for each in ending])
+        if event["id"] in self._held:
+            self._held.remove(event["id"])
+            self.at_seam(event, named, send)
 
     def _is_on_its_way(self, opened: OpenCall) -> bool:
         """Whether it was approved in a reply, and has yet to reach its tool."""
@@ -78,6 +119,8 @@ class ToolEvents:
         instead = GiveInstead(op="give", id=key, value=call.result, refusal=False)
         if call.error and call.status == "error":
             instead["value"], instead["raises"] = call.error.message, call.error.type
+        elif call.error and call.status == "paused":
+            instead["raises"] = call.error.type
         elif call.error:
             instead["value"], instead["refusal"] = self._calls.our_result(call, None).text, True
         if self._state.memory and call.id in self._state.memory.keepsakes:
@@ -96,6 +139,7 @@ class ToolEvents:
         )
 
     def withdraw(self, key: str) -> None:
+        self._held.discard(key)
         if opened := self._asking.pop(key, None):
             opened.run.stop()
 

@@ -44,7 +44,7 @@ class SavedCall(Shape):
     imported: bool = False
     result: Any = None
     error: Raised | None = None
-    status: Literal["ok", "error", "invalid", "timeout", "crashed"] | None = None
+    status: Literal["ok", "error", "invalid", "timeout", "crashed", "paused"] | None = None
 
     @model_validator(mode="after")
     def _has_one_outcome(self) -> Self:

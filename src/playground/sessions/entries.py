@@ -126,6 +126,8 @@ class Call:
     """Its tool is among those of a `playground serve` that loaded other tools than this process did."""
     first_validated: ev.CallValidated | None = None
     """`validated` is the latest, and an edit or a reload during approval brings another."""
+    resumed: Call | None = None
+    """The call that its framework started when this one had paused."""
 
     @property
     def id(self) -> str:
@@ -234,6 +236,7 @@ class Call:
             f"stand-in {self.stand_in}": self.stand_in is not None,
             "written as text, made a call by you": self.proposed.from_text,
             "PASSED NO GATE": self.proposed.ungated,
+            "resumed": self.proposed.resumes is not None,
             "edited": self.edited,
             "cached": self.finished is not None and self.finished.cached,
             "state was reset": bool(self.lacked),
@@ -268,6 +271,7 @@ class Call:
             "from_text": self.proposed.from_text,
             "client": self.proposed.client,
             "parent": self.proposed.parent,
+            "resumes": self.proposed.resumes,
         }
 
 

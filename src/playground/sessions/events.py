@@ -275,6 +275,7 @@ class CallProposed(Placed):
     origin: Origin | None = Field(default=None, description="Where the call came from. Older files do not say.")
     rerun_of: Safe[str | None] = None
     parent: Safe[str | None] = Field(default=None, description="The call of a program that it was made inside.")
+    resumes: Safe[str | None] = Field(default=None, description="The paused call that its framework starts again.")
     ungated: bool = Field(default=False, description="A program sent its result, and it never came up for approval.")
     accepted: bool = Field(default=False, description="A replay of `rerun_of`, whose outcome later replays expect.")
     from_text: bool = Field(default=False, description="The reply only wrote it as text, and the user made it a call.")

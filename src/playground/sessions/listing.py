@@ -103,7 +103,7 @@ def summarize(saved: store.Saved) -> Summary:
         timeline.started,
         len(prompts),
         len(calls),
-        sum(call.status != "ok" for call in calls),
+        sum(call.status not in ("ok", "paused") for call in calls),
         models,
         timeline.totals,
         problems=saved.problems,

@@ -121,6 +121,13 @@ class Timeline:
             call = self.calls[call.proposed.rerun_of]
         return call
 
+    def attempts(self, call: Call) -> list[Call]:
+        """The paused calls that it resumes, the earliest first, and then the call itself."""
+        calls = [call]
+        while (paused := self.calls.get(calls[0].proposed.resumes or "")) and paused not in calls:
+            calls.insert(0, paused)
+        return calls
+
     def calls_before(self, rerun: Call) -> list[Call]:
         """Those that had run in the same worker when the call was first made, and so made the state that it saw."""
         first = self.original(rerun)
@@ -177,6 +184,8 @@ class Timeline:
                 self.calls[event.id] = call = Call(event, branch.turn, self.tools.get(event.tool), located=self.located)
                 if event.from_text and event.step:
                     self.steps[event.step].adopted.append(call)
+                if paused := self.calls.get(event.resumes or ""):
+                    paused.resumed, branch.answers[self.attempts(call)[0].id] = call, call.id
                 return self._add(branch, call)
             case ev.CallValidated() | ev.CallDecided() | ev.CallStarted() | ev.CallFinished():
                 call = self.calls[event.id]

@@ -62,7 +62,7 @@ class Palette:
 
     def status(self, status: str) -> Style:
         quiet = {"ok": self.success, "denied": self.warning, "cancelled": self.warning, "unknown": self.muted}
-        return quiet.get(status, self.error)
+        return self.accent if status == "paused" else quiet.get(status, self.error)
 
 
 STATUS_SIGNS = {
@@ -74,6 +74,7 @@ STATUS_SIGNS = {
     "denied": "–",
     "cancelled": "■",
     "unknown": "?",
+    "paused": "‖",
 }
 BOLD = Style(bold=True)
 ITALIC = Style(italic=True)

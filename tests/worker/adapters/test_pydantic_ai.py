@@ -56,7 +56,7 @@ async def test_dependencies_and_every_kind_of_approval(load):
     bench = await load(
         """
         from dataclasses import dataclass
-        from pydantic_ai import Agent, ApprovalRequired, FunctionToolset, ModelRetry, RunContext
+        from pydantic_ai import Agent, ApprovalRequired, CallDeferred, FunctionToolset, ModelRetry, RunContext
 
         @dataclass
         class Deps:
@@ -87,6 +87,10 @@ async def test_dependencies_and_every_kind_of_approval(load):
             if not ctx.tool_call_approved:
                 raise ApprovalRequired
 
+        @agent.tool_plain
+        def later():
+            raise CallDeferred({"job": 7})
+
         def even(ctx, n: int):
             if n % 2:
                 raise ModelRetry("n must be even")
@@ -103,3 +107,5 @@ async def test_dependencies_and_every_kind_of_approval(load):
     assert await bench.asks("flagged") and await bench.asks("decides")
     assert await bench.asks("pay", amount="500") and not await bench.asks("pay", amount=5)
     assert await bench.refusal("half", n=3) == "n must be even"
+    deferred = await bench.call("later")
+    assert (deferred.status, deferred.result) == ("paused", {"job": 7})

@@ -187,7 +187,8 @@ class Cells:
         earlier = self.timeline.calls.get(call.proposed.rerun_of or "")
         marks = [mark for mark in call.marks if mark != "rerun"]
         marks += ["older code"] * is_stale(call, self.catalog)
-        marks += ["answered by a rerun"] * (self.timeline.branch.answers.get(call.id, call.id) != call.id)
+        if not call.resumed and self.timeline.branch.answers.get(call.id, call.id) != call.id:
+            marks.append("answered by a rerun")
         if call.origin == "import" and definition_change(call.spec, self.catalog.tools.get(call.tool)):
             marks.append("today's definition differs")
         marks += call.notes

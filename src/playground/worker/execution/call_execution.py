@@ -20,7 +20,7 @@ from playground.authoring.values import TooLarge, TooMany, to_json
 from playground.ipc import messages
 from playground.ipc.channel import LARGE
 from playground.ipc.outcome import Outcome, SpanData
-from playground.worker import failures
+from playground.worker import failures, pauses
 from playground.worker.binding import Binding, Prepared
 from playground.worker.execution import capture, direct_calls, results, tool_loop
 from playground.worker.execution.conversion import outcome_of
@@ -173,6 +173,9 @@ class Execution:
             outcome.error = {**described, "type": "ResultTooLarge", "message": message, "traceback": ""}
         elif self._stopped or isinstance(error, failures.Stopped):
             outcome.status = "cancelled"
+        elif pauses.is_pause(error):
+            paused = pauses.outcome_of(error)
+            outcome.status, outcome.result, outcome.error = paused.status, paused.result, paused.error
         elif type(error).__name__ == "BdbQuit":
             message = "Quit in the debugger." if self._debugger else "Use breakpoint() in place of pdb.set_trace()."
             outcome.status, outcome.error = "cancelled", {"type": "Cancelled", "message": message}

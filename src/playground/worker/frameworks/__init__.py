@@ -1,7 +1,7 @@
 """The supported frameworks. Each has one entry here and one folder beside this file.
 
 A folder holds `adapter.py`, which lists and runs the framework's tools in the worker, and may hold `seam.py`, which
-pauses them inside a program under `playground run`. Its `__init__.py` may list `GUIDE_ADVICE`.
+pauses them inside a program under `playground run`. Its `__init__.py` may list `GUIDE_ADVICE` and `PAUSES`.
 """
 
 from __future__ import annotations

@@ -45,9 +45,9 @@ class ToolRun:
 
         if self._debugger:
             self._debugger.detach()
-        if self.error and is_sure and self.options["debug"] == "failure":
-            self.debugger().examine(self.error)
         outcome = values.outcome(result, self.error, self.options["max_result_bytes"])
+        if self.error and is_sure and self.options["debug"] == "failure" and outcome.status != "paused":
+            self.debugger().examine(self.error)
         outcome.duration_ms, outcome.paused_ms = elapsed * 1000, self._paused * 1000
         return {"event": "finished", "id": self.id, "outcome": outcome}
 

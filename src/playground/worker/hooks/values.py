@@ -15,7 +15,7 @@ from typing import Any
 from playground.authoring.values import TooLarge, to_json
 from playground.ipc.outcome import Outcome
 from playground.ipc.program_messages import GiveInstead
-from playground.worker import failures
+from playground.worker import failures, pauses
 from playground.worker.execution.conversion import outcome_of
 
 _LARGEST_KEEPSAKE = 5_000_000
@@ -47,6 +47,8 @@ def shown(arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def outcome(result: Any, error: BaseException | None, limit: int) -> Outcome:
+    if error is not None and pauses.is_pause(error):
+        return pauses.outcome_of(error)
     if error is not None:
         return Outcome("cancelled" if type(error).__name__ in _STOPS else "error", error=failures.describe(error))
     try:
@@ -71,7 +73,7 @@ def keepsake(value: Any) -> str:
 def revived(instead: GiveInstead) -> Any:
     value = instead["value"]
     if "raises" in instead:
-        kind = getattr(builtins, instead["raises"], None)
+        kind = pauses.class_named(instead["raises"]) or getattr(builtins, instead["raises"], None)
         is_known = isinstance(kind, type) and issubclass(kind, Exception) and not issubclass(kind, UnicodeError)
         value = (kind if kind and is_known else type(instead["raises"], (Exception,), {"__module__": "builtins"}))(
             value

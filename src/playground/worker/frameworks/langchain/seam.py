@@ -9,9 +9,18 @@ from __future__ import annotations
 from typing import Any
 
 from playground.text import as_text
+from playground.worker import pauses
 from playground.worker.hooks import link
 from playground.worker.hooks.patches import around
 from playground.worker.hooks.seams import SeamCall
+
+
+def _interrupt_again(value: Any) -> None:
+    """A recorded pause needs this run's own id. `interrupt` returns each answer given so far, and then it raises."""
+    from langgraph.types import interrupt
+
+    while True:
+        interrupt(value)
 
 
 def patch(module: Any) -> None:
@@ -28,7 +37,12 @@ def patch(module: Any) -> None:
         return paused, arguments
 
     def instead(paused: SeamCall, tool: Any, call_id: str | None) -> Any:
-        value = paused.given()
+        try:
+            value = paused.given()
+        except Exception as error:
+            if pauses.is_pause(error):
+                _interrupt_again(pauses.value_of(error))
+            raise
         if call_id is None or isinstance(value, module.ToolOutputMixin):
             return value
         status = "error" if paused.is_refused else "success"

@@ -90,9 +90,13 @@ class PydanticAIBinding(Binding):
             prepared.told = retry_text(error, self.name)
             with remarking("PydanticAI would ask the model to try again."):
                 raise
-        except pydantic_ai.ApprovalRequired as error:
+        except pydantic_ai.ApprovalRequired:
             self._always_asks = True
-            raise PermissionError("The tool asked for approval as it ran. Call it again, and it will ask.") from error
+            prepared.notes.append("The tool asked for approval as it ran. Call it again, and it will ask.")
+            raise
+        except pydantic_ai.CallDeferred:
+            prepared.notes.append("PydanticAI would end the run here, for your program to supply the result.")
+            raise
         except Exception as error:
             if type(error).__name__ == "ToolFailed":
                 prepared.told = ToolReturnPart(self.name, str(error), outcome="failed").model_response_str()
