@@ -215,7 +215,7 @@ async def test_a_typed_password_is_not_stored(providers):
     run = Watched(program(source))
     for prompt, line in ("Open sesame", "hunter2-Xy77"), ("Your API key", "abc-0451"), ("Name", "Mira"):
         await until(lambda prompt=prompt: prompt in run.output)
-        run.program.console.type([line])
+        run.program.keyboard.type([line])
     await run.ended()
     assert providers.requests[0][1]["messages"][0]["content"] == "hunter2-Xy77 abc-0451 Mira"
     assert [note.text for note in run.notes if note.kind == "input"] == ["[masked]", "[masked]", "Mira"]

@@ -102,7 +102,7 @@ async def driving(engine, size=(140, 44)):
 @contextlib.asynccontextmanager
 async def running(command, **options):
     """The app on a program, as under `playground run`."""
-    app = ProgramApp(Settings(**options), Launch(command, captured=True, fed=True))
+    app = ProgramApp(Settings(**options), Launch(command, captured=True, fed=True, terminal=True))
     async with app.run_test(size=(140, 50), notifications=True) as pilot:
         try:
             yield User(app, pilot)

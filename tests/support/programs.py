@@ -59,12 +59,12 @@ def providers(monkeypatch):
 
 
 class Watched:
-    def __init__(self, command, approver=None, tape=None, restart=None, memory=None, **options):
+    def __init__(self, command, approver=None, tape=None, terminal=False, restart=None, memory=None, **options):
         settings, tools = Settings(**options), ProgramTools()
         self.session = Session(settings)
         self.runner = CallRunner(settings, tools, self.session, approver or Person(), can_debug=True)
-        launch = Launch(command, captured=True, fed=True, keyless=tape is not None)
-        self.program = Program(launch, self.runner, tools, tape, restart=restart, memory=memory)
+        launch = Launch(command, captured=True, fed=True, keyless=tape is not None, terminal=terminal)
+        self.program = Program(launch, self.runner, tools, tape, restart, memory)
         self.timeline = self.session.timeline
 
     async def ended(self):

@@ -3,7 +3,7 @@
 import pytest
 from support import formats as written
 
-from playground.program.console import asks_for_secret
+from playground.program.keyboard import asks_for_secret
 from playground.traffic import amendments, conversations, formats
 from playground.traffic.amendments import Amendment, OurResult
 from playground.traffic.request import Request

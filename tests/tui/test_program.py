@@ -79,8 +79,8 @@ async def test_a_breakpoint_opens_the_debugger_and_a_key_that_cannot_apply_says_
         await user.sees("n = 3")
         await user.press("c")
         await user.sees("Shipped.")
-        await user.press("ctrl+l")
-        await user.sees("The program asks its own model")
+        user.main.action_run("session.new")
+        await user.sees("This session is recording the program")
         user.main.select(user.calls[0])
         user.main.action_run("test.save_call")
         await user.sees("Saved the run as a test")
@@ -97,7 +97,7 @@ async def test_ctrl_d_ends_the_input_only_on_an_empty_line(providers):
         await user.press("ctrl+d")
         await user.sees("got y")
         await user.says("more")
-        await user.sees("standard input was ended")
+        await user.sees("› more")
 
 
 async def test_a_rerun_in_a_resumed_run_names_the_way_back_to_the_program(providers, start):
@@ -145,3 +145,46 @@ async def test_a_long_prompt_is_folded(providers):
     providers.script += ["Done."]
     async with running(program("from agent_loop import loop\nloop(print, 'work', prompt='rule\\n' * 80)")) as user:
         await user.sees("… 340 more characters")
+
+
+async def test_an_experiment_goes_on_live_from_its_request_and_holds_for_later_ones(providers):
+    providers.script += [[["charge", {"n": 5}]], "Charged."]
+    async with running(program(AGENT % "return n"), approve="all") as user:
+        await user.says("Buy it")
+        await user.sees("Charged.")
+        user.main.go_to(user.main.notebook)
+        user.main.select(user.calls[0])
+        providers.script[1:] = [[["ship", {"n": 1}]], "Sent."]
+        await user.press("B")
+        await user.gets_dialog()
+        await user.press("end", *"-mini", "enter")
+        await user.sees("Sent.")
+        assert [body["model"] for _, body in providers.requests] == ["gpt-4.1"] * 2 + ["gpt-4.1-mini"] * 2
+        assert Path("charged").read_text() == "x"
+        assert user.engine.timeline.branch.reason == "model: gpt-4.1-mini"
+
+        user.main.select(user.calls[-1])
+        providers.script[2] = "Terse."
+        await user.press("ctrl+g")
+        await user.gets_dialog()
+        await user.press("enter")
+        await user.sees("The program starts again")
+        await user.press(*"Brief", "enter")
+        await user.sees("Terse.")
+        last = providers.requests[-1][1]
+        assert (last["model"], last["messages"][0]) == ("gpt-4.1-mini", {"role": "system", "content": "Brief"})
+        assert len(providers.requests) == 5
+
+
+async def test_the_program_gets_the_whole_screen_until_a_call_waits(providers):
+    providers.script += [[["charge", {"n": 5}]], "Charged."]
+    async with running(program(AGENT % "return n")) as user:
+        await user.sees("│ you>")
+        await user.press("f12")
+        await user.sees("F12 back to the app")
+        await user.press(*"hi")
+        await user.sees("you> hi")
+        await user.press("enter")
+        await user.sees("▶ charge")
+        assert "back to the app" not in user.screen
+        assert providers.requests[0][1]["messages"][0]["content"] == "hi"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import signal
+import sys
 
 from playground.cli.streams import has_keyboard, tell
 from playground.cli.terminal_approver import Terminal
@@ -34,7 +35,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     session.listeners.append(narrator)
     tools.listeners.append(lambda change: narrator.warn_of_rules())
     program = Program(launch, runner, tools, tape)
-    program.console.end_input()
+    program.console.listeners.append(_show)
     loop.add_signal_handler(signal.SIGINT, _pass_on_interrupt, launch)
     for number in signal.SIGTERM, signal.SIGHUP:
         loop.add_signal_handler(number, launch.signal, number)
@@ -59,9 +60,15 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     return status if status >= 0 else 128 - status
 
 
+def _show(data: bytes) -> None:
+    """A replay that needs a terminal has one of its own, whose output is copied to ours."""
+    sys.stdout.buffer.write(data)
+    sys.stdout.flush()
+
+
 def _pass_on_interrupt(launch: Launch) -> None:
     """Ctrl-C reaches the program from the terminal. A signal sent to this process alone does not."""
-    if not posix.is_in_foreground():
+    if launch.captured or not posix.is_in_foreground():
         launch.signal(signal.SIGINT)
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from playground.ipc import messages
 from playground.ipc.outcome import Outcome
+from playground.ipc.program_names import TerminalMode
 
 if TYPE_CHECKING:
     from typing import NotRequired
@@ -33,6 +34,7 @@ class Requesting(TypedDict):
         is_fixed: It is signed in a way that the hooks cannot repeat, so its body must not change.
         inside: The running call that makes it.
         after: The previous request of the same thread or task.
+        inbound: The request that the program, as a web server, is answering.
     """
 
     event: Literal["requesting"]
@@ -44,6 +46,7 @@ class Requesting(TypedDict):
     handling: dict[str, Handling]
     inside: str | None
     after: str | None
+    inbound: str | None
 
 
 class Declared(TypedDict, total=False):
@@ -180,12 +183,46 @@ class Returned(TypedDict):
     guess: NotRequired[Guess]
 
 
+class InputRead(TypedDict):
+    """Bytes that the program has read from the user's own terminal or pipe."""
+
+    event: Literal["read"]
+    data: str
+    mode: TerminalMode
+
+
 class Typed(TypedDict):
-    """A line that the program has read. `prompt` is None for one that `getpass` read."""
+    """A line that was read. `prompt` is None for `getpass`. With `is_unreported`, no `InputRead` held it."""
 
     event: Literal["typed"]
     text: str
     prompt: str | None
+    is_unreported: bool
+
+
+class Listening(TypedDict):
+    event: Literal["listening"]
+    host: str
+    port: int
+
+
+class InboundBegan(TypedDict):
+    """A request to the program's web server has led to a model. `target` is its path and query."""
+
+    event: Literal["inbound"]
+    id: str
+    method: str
+    target: str
+    headers: dict[str, str]
+    body: str
+    port: int
+
+
+class InboundEnded(TypedDict):
+    event: Literal["inbound_ended"]
+    id: str
+    status: int
+    body: str
 
 
 class AsksSecret(TypedDict):
@@ -213,7 +250,11 @@ ProgramEvent = (
     | Entered
     | Wrote
     | Returned
+    | InputRead
     | Typed
+    | Listening
+    | InboundBegan
+    | InboundEnded
     | AsksSecret
     | HookFault
     | messages.Asked

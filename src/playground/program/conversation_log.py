@@ -41,6 +41,17 @@ class ConversationLog:
         self._state, self._calls, self._tool_events, self._session = state, calls, tool_events, state.runner.session
         self._known: list[LoggedConversation] = []
         """The one that was heard from last comes last."""
+        self._first_branch = self._session.timeline.branch.id
+        if self._session.timeline.steps:
+            changes = "; ".join(map(str, state.restart.changes if state.restart else ()))
+            self._first_branch = self._new_branch(changes or "the program, started again")
+            self._session.append(ev.Switched(id=self._first_branch))
+
+    def _new_branch(self, reason: str) -> str:
+        timeline = self._session.timeline
+        name = str(len(timeline.branches) + 1)
+        self._session.append(ev.Branched(id=name, parent=timeline.branch.id, before=None, reason=reason, apart=True))
+        return name
 
     def expected(self) -> Iterator[Expected]:
         return (each for conversation in self._known for each in conversation.expected)
@@ -69,14 +80,8 @@ class ConversationLog:
 
     def _begin(self, request: Request) -> LoggedConversation:
         """It may be a fork of another, whose amendments then hold for it too."""
-        timeline = self._session.timeline
-        conversation = LoggedConversation(branch=timeline.branch.id)
-        if timeline.steps or self._known:  # a long run forgets its steps
-            conversation.branch = str(len(timeline.branches) + 1)
-            reason = "another conversation" if self._known else "the program, started again"
-            self._session.append(
-                ev.Branched(id=conversation.branch, parent=timeline.branch.id, before=None, reason=reason, apart=True)
-            )
+        branch = self._new_branch("another conversation") if self._known else self._first_branch
+        conversation = LoggedConversation(branch=branch)
         if request.previous or request.thread or any(isinstance(each, Reply) for each in request.turns):
             others = dict.fromkeys(each for other in self._known for each in other.amendments)
             conversation.amendments = [each for each in others if amendments.applies(each, request)]

@@ -25,12 +25,12 @@ from playground.sessions import events as ev
 from playground.sessions.entries import Call, Step
 from playground.sessions.session import new_id
 from playground.text import as_text, call_line, one_line
-from playground.traffic import amendments
+from playground.traffic import amendments, experiments
 from playground.traffic.amendments import Amendment
 from playground.traffic.events import replied
 from playground.traffic.replies import IncomingReply
 from playground.traffic.request import Request
-from playground.traffic.turns import MALFORMED, Json, Reply
+from playground.traffic.turns import MALFORMED, Json, Reply, Said
 
 _REDRAW = 0.03
 _RETRY_PAUSES = (0.5, 2.0)
@@ -73,11 +73,17 @@ class Exchange:
 
     async def fetch(self, dialogue: Dialogue, is_live: bool = True) -> tuple[int, IncomingReply]:
         """Record `request`, and get its reply from the tape or the model. Raises `Abandoned`."""
+        tape, restart = self.state.tape, self.state.restart
+        versions = experiments.versions(self.request, restart.changes if restart and not self.is_fixed else ())
+        asked = tape.closest(versions, not self.is_own) if tape else self.request
+        take = tape.answer(asked, not self.is_own) if tape else None
+        if (asked := asked if take else versions[-1]) is not self.request:
+            self.request, self.is_own = asked, False
+            self.prompts = self.prompts and [each.text for each in asked.new_turns if isinstance(each, Said)]
         self.begin_step()
-        if tape := self.state.tape:
-            self._take = tape.answer(self.request, not self.is_own)
-            if problem := tape.problem:
-                self._report(dialogue, *problem)
+        self._take = take
+        if tape and (problem := tape.problem):
+            self._report(dialogue, *problem)
         if self._take:
             try:
                 status, content_type, data = self._take.played(self.request)

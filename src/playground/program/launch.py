@@ -14,7 +14,8 @@ from pathlib import Path
 
 from playground.errors import UsageError
 from playground.ipc import posix
-from playground.ipc.program_names import FED, SOCKET
+from playground.ipc.program_names import INPUT, SOCKET, file_identity
+from playground.program.terminal import Terminal, take_control
 
 _SITE = Path(__file__).parent.parent / "worker" / "hooks" / "site"
 _ISOLATED = re.compile(
@@ -65,12 +66,17 @@ class Launch:
     Args:
         captured: Its output comes to `process.stdout`, and it is kept away from the terminal.
         fed: Its standard input is `process.stdin`.
+        terminal: A pseudo-terminal stands in for both of those pipes.
         keyless: No request will be sent, so a missing key must not stop its client from being made.
     """
 
-    def __init__(self, command: Sequence[str], captured: bool, fed: bool, keyless: bool = False) -> None:
+    def __init__(
+        self, command: Sequence[str], captured: bool, fed: bool, keyless: bool = False, terminal: bool = False
+    ) -> None:
         require_hookable(command)
         self.command, self.captured = list(command), captured
+        self.terminal = Terminal() if terminal else None
+        self.has_terminal = terminal or (not fed and os.isatty(0))
         # A socket's path may have only about 100 bytes.
         self._folder = tempfile.mkdtemp(
             prefix="playground-", dir=None if len(os.fsencode(tempfile.gettempdir())) < 70 else "/tmp"
@@ -82,16 +88,19 @@ class Launch:
         family = os.urandom(16).hex()
         paths = os.pathsep.join(filter(None, [str(_SITE), os.environ.get("PYTHONPATH")]))
         environment = dict.fromkeys(_KEYS if keyless else (), "replayed") | dict(os.environ)
-        environment |= {SOCKET: path, posix.FAMILY: family, "PYTHONPATH": paths, FED: "1" if fed else ""}
+        environment |= {SOCKET: path, posix.FAMILY: family, "PYTHONPATH": paths, INPUT: "" if fed else file_identity(0)}
         environment |= {"PYTHONUNBUFFERED": "1"} if captured else {}
+        environment |= {"TERM": "xterm-256color"} if terminal else {}
+        theirs = self.terminal.theirs if self.terminal else None
         try:
             self.process = subprocess.Popen(
                 command,
                 env=environment,
-                stdin=subprocess.PIPE if fed else None,
-                stdout=subprocess.PIPE if captured else None,
+                stdin=theirs or (subprocess.PIPE if fed else None),
+                stdout=theirs or (subprocess.PIPE if captured else None),
                 stderr=subprocess.STDOUT if captured else None,
                 start_new_session=captured,
+                preexec_fn=take_control if terminal else None,
             )
         except OSError as error:
             self._stop_listening()
@@ -110,4 +119,6 @@ class Launch:
 
     def _stop_listening(self) -> None:
         self.listener.close()
+        if self.terminal:
+            self.terminal.close()
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -18,6 +18,8 @@ from playground.masking.credentials import command_keys, provider_keys, without_
 from playground.program.calls import ProgramCalls
 from playground.program.console import Console
 from playground.program.conversation_log import ConversationLog
+from playground.program.inbound import InboundRequests
+from playground.program.keyboard import Keyboard
 from playground.program.launch import Launch
 from playground.program.requests import ProgramRequests
 from playground.program.run_state import Memory, Restart, RunState, Send
@@ -30,6 +32,7 @@ from playground.sessions.session import new_id
 
 _NEEDS = "They need Python 3.10 or newer, without -I, -E or -S, and with PYTHONPATH kept."
 _HELLO_SECONDS = 1.0
+_SILENT_SECONDS = 15.0
 
 Link = Connection[ProgramRequest, ProgramEvent]
 
@@ -52,17 +55,22 @@ class Program:
         self._calls = ProgramCalls(state)
         self._tool_events = ToolEvents(state, self._calls)
         self._log = ConversationLog(state, self._calls, self._tool_events)
-        self._requests = ProgramRequests(state, self._calls, self._log)
+        self.inbound = InboundRequests(state)
+        self._requests = ProgramRequests(state, self._calls, self._log, self.inbound)
         self.is_hooked = self.has_faulted = self._has_warned = False
         self._links: list[Link] = []
-        self._is_wanted = True
+        self.is_wanted = True
         known_keys.known.add(command_keys(launch.command))
         known_keys.learn_env_files(Path(word).parent for word in launch.command if word.endswith(".py"))
+        command = shlex.join(without_credentials(launch.command))
         self._session.append(
-            ev.Noted(id=new_id("note"), text=shlex.join(without_credentials(launch.command)), kind="launch")
+            ev.Noted(id=new_id("note"), text=command, kind="launch", terminal="line" if launch.has_terminal else "")
         )
         self._loop.add_reader(launch.listener, self._accept)
-        self.console = Console(launch, state)
+        self.console = Console(launch, self._session, runner.settings.max_output_bytes)
+        self.keyboard = Keyboard(self.console, state)
+        self._heard_at = self._loop.time()
+        self._tending = [asyncio.create_task(self._send_inbound()), asyncio.create_task(self._watch_silence())]
         self._hello = self._loop.call_later(_HELLO_SECONDS, self._warn_unhooked)
         self.exited = asyncio.create_task(self._wait())
 
@@ -73,6 +81,27 @@ class Program:
             self._session.note(
                 f"The hooks have not started yet, so nothing is being watched or approved. {_NEEDS}", severity="error"
             )
+
+    async def _send_inbound(self) -> None:
+        if self.state.tape and self.state.tape.inbound:
+            await self.inbound.send_again(lambda: not self.state.tasks)
+            if self.state.is_test:
+                await self.end()
+
+    async def _watch_silence(self) -> None:
+        """While a recording is played, say what is awaited. A test that has nothing more to give the program ends."""
+        state, tape, has_said = self.state, self.state.tape, False
+        while tape and (state.is_test or tape.left):
+            await asyncio.sleep(0.5)
+            silence = 0 if state.tasks else self._loop.time() - max(self._heard_at, self.console.printed_at)
+            awaited = self.inbound.waits_for or self.keyboard.waits_for
+            awaited = awaited or (f"request {tape.length - tape.left + 1} to the model" if tape.left else "its exit")
+            if silence > _SILENT_SECONDS and not has_said:
+                self._session.note(f"The program is silent. Waiting for {awaited}.", severity="warning")
+            has_said = silence > _SILENT_SECONDS
+            if state.is_test and silence > max(state.runner.settings.timeout, 2 * _SILENT_SECONDS):
+                state.failure = state.failure or (f"Gave up waiting for {awaited} (the timeout setting).", [])
+                await self.end()
 
     # Its connections
 
@@ -96,12 +125,14 @@ class Program:
         link.drain()
 
     def _hear(self, event: ProgramEvent, send: Send) -> None:
-        requests, tools = self._requests, self._tool_events
+        requests, tools, self._heard_at = self._requests, self._tool_events, self._loop.time()
         match event["event"]:
             case "keys":  # a placeholder such as `ollama` or `EMPTY` is no secret
                 known_keys.known.add(key for each in event["keys"] for key in provider_keys({"API_KEY": each}))
             case "requesting" | "suspect":
-                self.console.before_request()
+                self.console.read()
+                self.keyboard.record()
+                self.console.begin_request()
                 requests.begin(event, send)
             case "described" | "responded" | "chunk" | "ended":
                 requests.hear(event["id"], event)
@@ -124,10 +155,18 @@ class Program:
                     opened.source.asked(event)
                 else:
                     send({"op": "answer", "id": event["id"], "value": "continue"})
+            case "read":
+                self.keyboard.read(event)
             case "typed":
-                self.console.typed(event)
+                self.keyboard.typed(event)
             case "asks_secret":
-                self.console.wants_secret = True
+                self.keyboard.wants_secret = True
+            case "listening":
+                self.inbound.ports[event["port"]] = event["host"]
+            case "inbound":
+                self.inbound.began(event)
+            case "inbound_ended":
+                self.inbound.ended(event)
             case "fault":
                 self._session.note(event["message"], event["traceback"], "error")
 
@@ -135,7 +174,7 @@ class Program:
         if link in self._links:
             self._links.remove(link)
             link.close()
-            self._tool_events.lost(link.send, was_stopped=not self._is_wanted)
+            self._tool_events.lost(link.send, was_stopped=not self.is_wanted)
             self._requests.lost(link.send)
 
     def _fault(self, error: BaseException) -> None:
@@ -152,11 +191,11 @@ class Program:
 
     async def end(self) -> None:
         """Let it run its own clean-up for a moment, as after Ctrl-C."""
-        self._is_wanted = False
+        self.is_wanted = False
         for number in signal.SIGINT, signal.SIGKILL:
             self.launch.signal(number)
             await asyncio.wait([self.exited], timeout=1)
-        await self.exited
+        await asyncio.shield(self.exited)
 
     async def _wait(self) -> int:
         done: asyncio.Future[int] = self._loop.create_future()
@@ -169,6 +208,8 @@ class Program:
         threading.Thread(target=wait, daemon=True).start()
         status = await done
         self._hello.cancel()
+        for each in self._tending:
+            each.cancel()
         self._accept()
         self._loop.remove_reader(self.launch.listener)
         for link in list(self._links):
@@ -177,8 +218,9 @@ class Program:
         while self.state.tasks:
             await asyncio.wait(self.state.tasks)
         self._requests.close()
-        self.launch.close()
+        self.keyboard.close()
         self.console.close()
+        self.launch.close()
         self._report(status)
         return status
 
@@ -186,8 +228,8 @@ class Program:
         note = self._session.note
         if not self.is_hooked:
             note(f"The hooks never started, so nothing was watched or approved. {_NEEDS}", severity="error")
-        elif not self._requests.count and self._is_wanted and not self._session.timeline.calls:
+        elif not self._requests.count and self.is_wanted and not self._session.timeline.calls:
             note("No request to a model was seen. The manual lists what cannot be.", severity="warning")
         if self.launch.captured:
-            said = f"The program {posix.describe_exit(status)}." if self._is_wanted else "The program was stopped."
-            note(said, severity="warning" if status and self._is_wanted else "information")
+            said = f"The program {posix.describe_exit(status)}." if self.is_wanted else "The program was stopped."
+            note(said, severity="warning" if status and self.is_wanted else "information")

@@ -14,6 +14,7 @@ from playground.program.calls import ProgramCalls
 from playground.program.conversation_log import ConversationLog
 from playground.program.dialogue import Abandoned, Dialogue
 from playground.program.exchange import Exchange
+from playground.program.inbound import InboundRequests
 from playground.program.run_state import RunState, Send
 from playground.traffic import amendments, formats, replies
 from playground.traffic.amendments import Amendment
@@ -31,8 +32,8 @@ _NUMBERED = re.compile(r"[^/]*\d[^/]*")
 
 
 class ProgramRequests:
-    def __init__(self, state: RunState, calls: ProgramCalls, log: ConversationLog) -> None:
-        self._state, self._calls, self._log = state, calls, log
+    def __init__(self, state: RunState, calls: ProgramCalls, log: ConversationLog, inbound: InboundRequests) -> None:
+        self._state, self._calls, self._log, self._inbound = state, calls, log, inbound
         self.count = 0
         self._dialogues: dict[str, Dialogue] = {}
         self._formats: dict[str, Format] = {}
@@ -93,7 +94,8 @@ class ProgramRequests:
             return None
         await self._describe(dialogue, request)
         exchange = await self._exchange(request, event["is_fixed"])
-        exchange.handling, exchange.parent = event["handling"], self._calls.id_of(event["inside"])
+        exchange.handling = event["handling"]
+        exchange.parent = self._calls.id_of(event["inside"]) or self._inbound.id_of(event["inbound"])
         if self.count == 1 and not request.tools and not self._state.tape:
             self._state.runner.session.note(_NO_TOOLS, severity="warning")
         return await self._see_through(dialogue, exchange, exchange.fetch(dialogue))

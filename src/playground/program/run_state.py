@@ -13,6 +13,8 @@ from playground.ipc.program_messages import ProgramRequest
 from playground.program.tape import Tape
 from playground.program.tools import ProgramTools
 from playground.replay.comparison import Difference
+from playground.sessions import events as ev
+from playground.traffic.experiments import Change
 
 Send = Callable[[ProgramRequest], None]
 """Sends a message to one of the program's processes."""
@@ -20,11 +22,17 @@ Send = Callable[[ProgramRequest], None]
 
 @dataclass(frozen=True)
 class Restart:
-    """How the call that a tape leads up to is made again. With `afresh`, the calls before it really run again too."""
+    """How the call or request that a tape leads up to is made again.
+
+    Attributes:
+        afresh: The calls before it really run again too.
+        changes: Those of an experiment, which are made to each request that goes to the model.
+    """
 
     arguments: dict[str, Any] | None = None
     debug: Debug | None = None
     afresh: bool = False
+    changes: tuple[Change, ...] = ()
 
 
 @dataclass
@@ -36,12 +44,14 @@ class Memory:
         approved: Calls that were answered from the record of one that was approved.
         at_seam: Calls that went through a framework's seam.
         secret_lines: The passwords that were typed, by the id of the note that stands for each.
+        inbound: The requests to a web server with their credentials, in the same way.
     """
 
     keepsakes: dict[str, str] = field(default_factory=dict)
     approved: set[str] = field(default_factory=set)
     at_seam: set[str] = field(default_factory=set)
     secret_lines: dict[str, str] = field(default_factory=dict)
+    inbound: dict[str, ev.HttpRequest] = field(default_factory=dict)
 
 
 @dataclass

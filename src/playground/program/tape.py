@@ -62,24 +62,39 @@ class Take:
 
 
 class Tape:
-    """The latest run in a session, or the one that `until` was made in, up to that call.
+    """The latest run in a session, or the one that `until` was made in, up to that call or request.
 
     Attributes:
         enclosing: The ids of the calls that `until` was made inside. They must really run again to reach it.
         typed: The lines that the program read.
+        inbound: The requests to its web server, each with the text of its response's note if it had one.
         problem: What was amiss with the latest request, with its differences.
         left: How many recorded requests have yet to be made.
     """
 
-    def __init__(self, timeline: Timeline, ignore: Sequence[str] = (), until: Call | None = None) -> None:
+    def __init__(self, timeline: Timeline, ignore: Sequence[str] = (), until: Call | Step | None = None) -> None:
         self.until, self.ignore = until, list(ignore)
         self.enclosing: set[str] = set()
-        inner = until
-        while inner := timeline.calls.get(inner.proposed.parent or "") if inner else None:
-            self.enclosing.update(each.id for each in timeline.attempts(inner))
-        events = timeline.events[: timeline.events.index(until.proposed)] if until else timeline.events
+        parent = until.proposed.parent if isinstance(until, Call) else until and until.parent
+        while outer := timeline.calls.get(parent or ""):
+            self.enclosing.update(each.id for each in timeline.attempts(outer))
+            parent = outer.proposed.parent
+        self._others = timeline.calls.keys() - self.enclosing
+        events = timeline.events
+        if until:
+            made = (
+                n
+                for n, each in enumerate(events)
+                if isinstance(each, ev.CallProposed | ev.Requested) and each.id == until.id
+            )
+            events = events[: next(made)]
         launches = [n for n, each in enumerate(events) if isinstance(each, ev.Noted) and each.kind == "launch"]
         self.typed: list[ev.Noted] = []
+        self.inbound: list[tuple[ev.Noted, str | None]] = []
+        self.had_terminal = any(isinstance(each := events[n], ev.Noted) and each.terminal for n in launches[-1:])
+        responses = {
+            each.parent: each.text for each in events if isinstance(each, ev.Noted) and each.kind == "response"
+        }
         self.problem: tuple[str, list[Difference]] | None = None
         self._takes: list[Take] = []
         self._loose: list[Call] = []
@@ -88,6 +103,8 @@ class Tape:
         for event in events[launches[-1] :] if launches else ():
             if isinstance(event, ev.Noted) and event.kind == "input":
                 self.typed.append(event)
+            elif isinstance(event, ev.Noted) and event.kind == "inbound":
+                self.inbound.append((event, responses.get(event.id)))
             elif isinstance(event, ev.CallProposed) and event.step is None:
                 self._loose.append(timeline.calls[event.id])
             elif isinstance(event, ev.Requested) and (reply := timeline.steps[event.id].reply) and reply.recorded:
@@ -95,7 +112,11 @@ class Tape:
                 self._takes.append(
                     Take(len(self._takes) + 1, step, body_of(timeline, step, bodies), reply.recorded, calls)
                 )
-        self._loose += [until] if until and not until.in_conversation else []
+        if isinstance(until, Step):  # it is known by its body, and then goes to the model
+            unused = ev.RecordedReply(status=0, content_type="", body=None)
+            self._takes.append(Take(len(self._takes) + 1, until, body_of(timeline, until, bodies), unused, []))
+        elif until and not until.in_conversation:
+            self._loose.append(until)
         self.length = self.left = len(self._takes)
         self._unplayed = dict.fromkeys(self._takes)
         self._by_size: dict[Format, dict[int, list[Take]]] = {}
@@ -120,11 +141,26 @@ class Tape:
         if take:
             del self._unplayed[take]
             self.left -= 1
-        return take
+        return None if take and take.step is self.until else take
+
+    def closest(self, versions: list[Request], is_amended: bool) -> Request:
+        """Of a request and its changed versions, the first that is most like a recorded one."""
+        return min(versions, key=lambda each: len(self._nearest(each, is_amended)[1])) if versions[1:] else versions[0]
+
+    def compare_response(self, old: tuple[int, Any], new: tuple[int, Any]) -> list[Difference]:
+        """The status and body of a response from the program's web server."""
+        return self._compared({"status": old[0], "body": old[1]}, {"status": new[0], "body": new[1]}, "response")
+
+    def with_new_values(self, text: str) -> str:
+        """A recorded request to the program's web server, as it is to be sent now."""
+        return text
 
     def _on_the_way_back(self, take: Take | None, found: list[Difference]) -> Take | None:
         """A request that was made inside another call is that call's alone, and after `until` only the same will do."""
-        if found and (self._has_arrived or (take and take.step.parent not in (None, *self.enclosing))):
+        if take and take.step is self.until:
+            self._has_arrived = True
+            return take
+        if found and (self._has_arrived or (take and take.step.parent in self._others)):
             return None
         if found:
             outcome = "The recorded reply is used" if take else "It goes to the model"
@@ -162,10 +198,10 @@ class Tape:
             recorded, body = recorded | {format.history: old}, body | {format.history: new}
         return self._compared(recorded, body)
 
-    def _compared(self, old: Json, new: Json) -> list[Difference]:
-        ignored = Ignored([each.removeprefix("request.") for each in self.ignore], "request")
+    def _compared(self, old: Json, new: Json, root: str = "request") -> list[Difference]:
+        ignored = Ignored([each.removeprefix(f"{root}.") for each in self.ignore], root)
         found = differences({"status": "ok", "result": old}, {"status": "ok", "result": new}, ignored)
-        return [replace(each, path=each.path.replace("result", "request", 1)) for each in found]
+        return [replace(each, path=each.path.replace("result", root, 1)) for each in found]
 
     def _is_excused(self, format: Format, item: Any) -> bool:
         turns = format.turns(item) if self._excused and isinstance(item, dict) else ()

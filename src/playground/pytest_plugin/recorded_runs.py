@@ -57,9 +57,8 @@ class RunTest(pytest.Item):
 
 async def _replay(command: list[str], settings: Settings, tape: Tape) -> list[str]:
     tools, session = ProgramTools(), Session(settings, save=False)
-    launch = Launch(command, captured=True, fed=True, keyless=True)
+    launch = Launch(command, captured=True, fed=True, keyless=True, terminal=tape.had_terminal)
     program = Program(launch, CallRunner(settings, tools, session), tools, tape, trusts_tape=True)
-    program.console.end_input()
     await program.exited
     notes = [each.text for each in session.timeline.entries if isinstance(each, Note)]
     return [*lines, "The program's last output:", *notes[-5:]] if (lines := verdict(program)) else []

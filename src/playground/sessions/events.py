@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from playground.ipc import outcome
 from playground.ipc.definition import ToolSpec
+from playground.ipc.program_names import TerminalMode
 
 FORMAT = 1
 
@@ -25,7 +26,7 @@ Echo = Annotated[_T, "echo"]
 
 Status = outcome.Status
 StandInKind = outcome.StandInKind
-NoteKind = Literal["note", "launch", "input", "output", "hosted"]
+NoteKind = Literal["note", "launch", "input", "output", "hosted", "inbound", "response"]
 Origin = Literal["chat", "hand", "replay", "program", "mcp", "import"]
 
 
@@ -202,6 +203,16 @@ class DirectCall(Record):
     is_async: bool
 
 
+class HttpRequest(Record):
+    """A request to a program's web server, with its credentials masked. `target` is the path and the query."""
+
+    method: Safe[str]
+    target: str
+    headers: dict[str, str]
+    body: str
+    port: int
+
+
 class Noted(Placed):
     """Something shown in the notebook that the model never sees, such as a reload."""
 
@@ -212,9 +223,13 @@ class Noted(Placed):
     severity: Literal["information", "warning", "error"] = "information"
     kind: NoteKind = Field(
         default="note",
-        description="Or a program's command, a line of its input or output, or a tool that the provider ran.",
+        description="Or a program's command, input, output, inbound request or response, or a provider's own tool.",
     )
     source: Safe[str] = Field(default="", description="The `file:line` of the load problem that it reports.")
+    terminal: TerminalMode = Field(default="", description="How input was read, or whether a launch had a terminal.")
+    ending: Safe[str] = Field(default="\n", description="What ended a line of input.")
+    request: HttpRequest | None = None
+    parent: Safe[str | None] = Field(default=None, description="The `inbound` note that a response answers.")
 
 
 class Prompted(Placed):

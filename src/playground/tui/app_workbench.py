@@ -87,8 +87,8 @@ class AppWorkbench(Workbench):
         if self.main.has_class("-narrow"):
             self.go_to("inspector")
 
-    def accept_prompt(self) -> None:
-        self.main.prompt.accept()
+    def accept_prompt(self, is_password: bool = False) -> None:
+        self.main.prompt.accept(is_password)
 
     def add_to_prompt(self, text: str) -> None:
         box = self.main.prompt.box

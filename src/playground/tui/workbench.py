@@ -64,7 +64,7 @@ class Workbench(EngineVerbs):
 
     def show_tab(self, tab: str) -> None: ...
 
-    def accept_prompt(self) -> None:
+    def accept_prompt(self, is_password: bool = False) -> None:
         """Clear the prompt, once what was entered has been taken."""
 
     def add_to_prompt(self, text: str) -> None:

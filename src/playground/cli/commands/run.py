@@ -55,7 +55,7 @@ def run(args: Namespace, settings: Settings) -> int:
         return _replay(args, settings)
     if args.plain or not (has_keyboard() and sys.stdout.isatty()):
         return _plain(Launch(args.command, captured=False, fed=False), settings)
-    launch = Launch(args.command, captured=True, fed=True)  # it loads while the app does
+    launch = Launch(args.command, captured=True, fed=True, terminal=True)  # it loads while the app does
 
     from playground.cli.open_app import show
 
@@ -82,6 +82,8 @@ def _replay(args: Namespace, settings: Settings) -> int:
     path, timeline = read_session(args.replay, settings)
     tape = saved_run.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name)
     if args.save is None:
-        return _plain(Launch(args.command, captured=False, fed=bool(tape.typed), keyless=True), settings, tape)
+        fed, terminal = bool(tape.typed) or tape.had_terminal, tape.had_terminal
+        launch = Launch(args.command, captured=terminal, fed=fed, keyless=True, terminal=terminal)
+        return _plain(launch, settings, tape)
     say(str(saved_run.save(timeline, args.command, settings, args.ignore, Path(args.save) if args.save else None)))
     return 0

@@ -31,6 +31,7 @@ _ENDINGS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length"
 
 class AnthropicMessages(Format):
     provider = "anthropic"
+    system_member = "system"
     results_in = "content"
 
     def is_request(self, url: str, body: Json) -> bool:
@@ -43,9 +44,6 @@ class AnthropicMessages(Format):
 
     def is_item(self, item: Json) -> bool:
         return not item.get("tool_calls") and any(each.get("type") in BLOCKS for each in blocks_of(item))
-
-    def system(self, body: Json) -> str:
-        return text_of(body.get("system"))
 
     def tools(self, body: Json) -> list[ToolSpec]:
         added = [

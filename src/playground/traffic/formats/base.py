@@ -20,6 +20,8 @@ class Format:
     results_in: str | None = None
     """The member of a user message that holds results, if a result is not an item of its own."""
     result_member = "content"
+    system_member: str | None = None
+    """The member of a request that holds the system prompt, if that stands outside the conversation."""
     previous_member: str | None = None
     """The member of a request that names the reply before it, if the provider can keep the history."""
 
@@ -39,7 +41,19 @@ class Format:
 
     def system(self, body: Json) -> str:
         """The system prompt, if it stands outside the conversation."""
-        return ""
+        return text_of(body.get(self.system_member)) if self.system_member else ""
+
+    def set_system(self, body: Json, items: list[Any], text: str) -> None:
+        """`items` is the conversation without its system messages."""
+        items = [{"role": "system", "content": text}, *items] if text and not self.system_member else items
+        if items != self.items(body):
+            body[self.history] = items
+        if self.system_member:
+            body.pop(self.system_member, None)
+            body |= {self.system_member: self.system_value(text)} if text else {}
+
+    def system_value(self, text: str) -> Any:
+        return text
 
     def tools(self, body: Json) -> list[ToolSpec]:
         """The tools that the program runs. Those that the provider hosts are left out."""

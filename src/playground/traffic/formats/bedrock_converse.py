@@ -28,6 +28,7 @@ _ENDINGS = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length"
 
 class BedrockConverse(Format):
     provider = "bedrock"
+    system_member = "system"
     results_in = "content"
 
     def is_request(self, url: str, body: Json) -> bool:
@@ -42,6 +43,9 @@ class BedrockConverse(Format):
 
     def system(self, body: Json) -> str:
         return text_of([each for each in as_list(body.get("system")) if "text" in each])
+
+    def system_value(self, text: str) -> Any:
+        return [{"text": text}]
 
     def tools(self, body: Json) -> list[ToolSpec]:
         given = [each.get("toolSpec") for each in as_list((body.get("toolConfig") or {}).get("tools"))]

@@ -30,6 +30,7 @@ _ENDINGS = {"STOP": "stop", "MAX_TOKENS": "length", "SAFETY": "content_filter"}
 
 class GeminiContents(Format):
     provider = "gemini"
+    system_member = "systemInstruction"
     history = "contents"
     results_in = "parts"
 
@@ -45,6 +46,13 @@ class GeminiContents(Format):
     def system(self, body: Json) -> str:
         given = _get(body, "systemInstruction") or {}
         return text_of(as_list(given.get("parts")) if isinstance(given, dict) else given)
+
+    def set_system(self, body: Json, items: list[Any], text: str) -> None:
+        body.pop("system_instruction", None)
+        super().set_system(body, items, text)
+
+    def system_value(self, text: str) -> Any:
+        return {"parts": [{"text": text}]}
 
     def tools(self, body: Json) -> list[ToolSpec]:
         given = [each for tool in as_list(body.get("tools")) for each in as_list(_get(tool, "functionDeclarations"))]

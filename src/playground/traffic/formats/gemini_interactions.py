@@ -27,6 +27,7 @@ _CONTENT = ("text", "image", "audio", "video", "document")
 
 class GeminiInteractions(Format):
     provider = "gemini"
+    system_member = "system_instruction"
     history = "input"
     result_member = "result"
     previous_member = "previous_interaction_id"
@@ -42,9 +43,6 @@ class GeminiInteractions(Format):
 
     def is_item(self, item: Json) -> bool:
         return item.get("type") in ("user_input", "model_output", "function_result", "thought")
-
-    def system(self, body: Json) -> str:
-        return text_of(body.get("system_instruction"))
 
     def tools(self, body: Json) -> list[ToolSpec]:
         given = [each for each in as_list(body.get("tools")) if each.get("type") == "function"]

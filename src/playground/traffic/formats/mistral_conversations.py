@@ -28,6 +28,7 @@ _ADDRESS = re.compile(r"(.*/conversations)(?:/([^/]+))?(/restart)?$")
 
 class MistralConversations(Format):
     provider = "mistral"
+    system_member = "instructions"
     history = "inputs"
     result_member = "result"
 
@@ -39,9 +40,6 @@ class MistralConversations(Format):
 
     def is_item(self, item: Json) -> bool:
         return item.get("type") in ("function.call", "function.result", "tool.execution")
-
-    def system(self, body: Json) -> str:
-        return text_of(body.get("instructions"))
 
     def tools(self, body: Json) -> list[ToolSpec]:
         given = [each.get("function") for each in as_list(body.get("tools"))]

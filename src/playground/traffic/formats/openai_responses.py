@@ -34,6 +34,7 @@ _BLANK_SCREEN = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAA
 
 class OpenAIResponses(Format):
     provider = "openai"
+    system_member = "instructions"
     history = "input"
     result_member = "output"
     previous_member = "previous_response_id"
@@ -53,9 +54,6 @@ class OpenAIResponses(Format):
         return "role" not in item and (
             kind == "reasoning" or kind.endswith(("_call", "_call_output")) or "_approval_" in kind
         )
-
-    def system(self, body: Json) -> str:
-        return text_of(body.get("instructions"))
 
     def tools(self, body: Json) -> list[ToolSpec]:
         """Tools are also added in mid-conversation, by `additional_tools` and `tool_search_output` items."""

@@ -22,3 +22,8 @@ async def restart(ui: Workbench) -> None:
 @command("program.end_input", "End the program's standard input", "ctrl+d", _has_program)
 async def end_input(ui: Workbench) -> None:
     raise UsageError(_NO_PROGRAM)
+
+
+@command("program.terminal", "Give the program the whole screen", "f12", _has_program, "terminal", rank=18)
+async def show_terminal(ui: Workbench) -> None:
+    raise UsageError(_NO_PROGRAM)

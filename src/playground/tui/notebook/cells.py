@@ -101,6 +101,9 @@ class Cells:
         colours = self.colours
         if note.kind == "launch":
             return self._signed(Text("$", colours.secondary + BOLD), plain(note.text[:1000], colours.secondary))
+        if note.kind in ("inbound", "response"):
+            arrow = Text("→" if note.kind == "inbound" else "←", colours.secondary + BOLD)
+            return self._signed(arrow, plain(one_line(note.text, self.width * 2), colours.secondary))
         sign = Text("│" if note.kind == "output" else "›", colours.faint if note.kind == "output" else colours.primary)
         lines = _COLOUR_CODE.sub("", note.text).replace("\r\n", "\n").split("\n")
         shown = "\n".join(line.rpartition("\r")[2] for line in lines[-_OUTPUT_LINES:])

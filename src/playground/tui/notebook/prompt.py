@@ -85,9 +85,9 @@ class PromptBox(Vertical):
         if self.box.text.strip():
             self.post_message(self.Entered(self.box.text.strip()))
 
-    def accept(self) -> None:
+    def accept(self, is_password: bool = False) -> None:
         """Clear the box, once what was entered has been taken."""
-        if self.history[-1:] != [self.box.text.strip()]:
+        if not is_password and self.history[-1:] != [self.box.text.strip()]:
             self.history.append(self.box.text.strip())
         self._back = 0
         self.box.set_text("")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import dataclasses
 import functools
 import shlex
+import time
 from pathlib import Path
 
 from playground.engine.runner import CallRunner
@@ -17,15 +19,19 @@ from playground.program.program import Program
 from playground.program.run_state import Memory, Restart
 from playground.program.tape import Tape
 from playground.program.tools import ONLY_THE_PROGRAM, ProgramTools
-from playground.sessions.entries import Call
+from playground.sessions.entries import Call, Step
 from playground.settings import load_settings
+from playground.traffic.experiments import Change
+from playground.tui.commands import COMMANDS
 from playground.tui.commands.registry import Action
+from playground.tui.program import experiments
 from playground.tui.workbench import Overrides, Workbench
 
-_ITS_OWN_MODEL = "The program asks its own model. To go on with another, quit and open this session with --resume."
+_ITS_OWN_MODEL = "The program asks its own model. b asks it again from the selection, and B asks another."
+_ENDED = "The program has ended. Esc and then R starts it again."
 _ITS_OWN_SESSION = "This session is recording the program. Quit to work on another."
 _UNAVAILABLE = {
-    _ITS_OWN_MODEL: ("retry", "branch", "model.", "reply.", "eval.run"),
+    _ITS_OWN_MODEL: ("retry", "model.", "reply.", "eval.run"),
     _ITS_OWN_SESSION: ("session.new", "session.open", "session.import", "agent."),
     ONLY_THE_PROGRAM: ("tool.call", "tools.context", "cell.copy_command", "cell.rerun_", "mcp."),
     "This needs the tools' code, which only the program has loaded. Open it with --tools.": (
@@ -34,7 +40,6 @@ _UNAVAILABLE = {
     ),
 }
 """Commands by the start of their ids, and why they do nothing here."""
-_STILL_AVAILABLE = ("branch.next", "branch.previous", "branch.choose")
 
 
 class ProgramControls(Overrides):
@@ -44,10 +49,19 @@ class ProgramControls(Overrides):
         self._ui, self._runner, self._tools, self._first = ui, runner, tools, launch
         self.command = launch.command
         self.label = shlex.join([Path(self.command[0]).name, *without_credentials(self.command[1:])])
+        self.has_question = False
         self._memory = Memory()
         self._restarting = asyncio.Lock()
         self._warned: set[str] = set()
+        self._runs: list[tuple[float, tuple[Change, ...]]] = [(0, ())]
+        """When each run began, with the changes of its experiment."""
         self._actions: dict[str, Action] = {
+            "branch": functools.partial(self._experiment, experiments.for_branch),
+            "branch.model": functools.partial(self._experiment, experiments.for_model),
+            "model.choose": functools.partial(self._experiment, experiments.for_model),
+            "model.settings": functools.partial(self._experiment, experiments.for_settings),
+            "model.system": functools.partial(self._experiment, experiments.for_system_prompt),
+            "program.terminal": self._show_terminal,
             "cell.rerun": self._rerun,
             "cell.edit": self._edit_and_rerun,
             "cell.debug": functools.partial(self._rerun, debug="entry"),
@@ -84,22 +98,34 @@ class ProgramControls(Overrides):
 
     def why_not(self, command: str) -> str:
         reasons = (why for why, starts in _UNAVAILABLE.items() if command.startswith(starts))
-        return "" if command in _STILL_AVAILABLE else next(reasons, "")
+        return "" if command in self._actions else next(reasons, "")
 
     def action_for(self, command: str) -> Action | None:
         return self._actions.get(command)
 
     async def enter(self, text: str) -> None:
         if not self.is_running:
-            raise UsageError("The program has ended. Esc and then R starts it again.")
-        if self.program.console.is_input_ended:
-            raise UsageError("The program's standard input was ended. Esc and then R starts it again.")
-        self._ui.accept_prompt()
+            raise UsageError(_ENDED)
+        is_password = self.program.keyboard.is_hidden
+        self.program.keyboard.type(text.split("\n"))
+        self._ui.accept_prompt(is_password)
         self._ui.follow()
-        self.program.console.type(text.split("\n"))
 
     async def _end_input(self, ui: Workbench) -> None:
-        self.program.console.end_input()
+        self.program.keyboard.end_input()
+
+    async def _show_terminal(self, ui: Workbench) -> None:
+        from playground.tui.program.terminal_screen import TerminalScreen
+
+        if not self.is_running:
+            raise UsageError(_ENDED)
+        command = COMMANDS["program.terminal"]
+        await ui.ask(TerminalScreen(self.program, command.keys(ui), command.shown_key(ui), lambda: self.has_question))
+
+    async def _experiment(self, ask: experiments.Asker, ui: Workbench) -> None:
+        step = experiments.request_at(ui)
+        if (changes := await ask(ui, step)) is not None:
+            await self.restart(step, Restart(changes=tuple(each for each in changes if each.new != each.old)))
 
     async def _interrupt(self, ui: Workbench) -> None:
         self.program.interrupt()
@@ -134,11 +160,11 @@ class ProgramControls(Overrides):
         if chosen := await ui.ask(ChoiceDialog("Restart the program", choices)):
             await self.restart(None if chosen == "anew" else call, Restart(afresh=chosen == "afresh"))
 
-    async def restart(self, call: Call | None, how: Restart) -> None:
-        """With the recorded replies and input up to the call, and live from there."""
+    async def restart(self, until: Call | Step | None, how: Restart) -> None:
+        """With the recorded replies and input up to a call or a request, and live from there."""
+        call, functions = until if isinstance(until, Call) else None, self._ui.settings.tool_functions
         if call and call.origin != "program":
             raise UsageError(ONLY_THE_PROGRAM)
-        functions = self._ui.settings.tool_functions
         functions.update(load_settings().tool_functions)  # a call's cell may just have asked for one
         if call and how.debug and not_found(call.tool) in call.notes and not {call.tool, "*"} & functions.keys():
             raise UsageError(not_found(call.tool))
@@ -146,13 +172,18 @@ class ProgramControls(Overrides):
             return
         async with self._restarting:
             await self.program.end()
-            tape = Tape(self._ui.timeline, self._ui.settings.replay_ignore, call) if call else None
-            launch = Launch(self.command, captured=True, fed=True)
+            tape = Tape(self._ui.timeline, self._ui.settings.replay_ignore, until) if until else None
+            earlier = next(changes for began, changes in reversed(self._runs) if began <= until.at) if until else ()
+            how = dataclasses.replace(how, changes=earlier + how.changes)
+            self._runs.append((time.time(), how.changes))
+            launch = Launch(self.command, captured=True, fed=True, terminal=True)
             self._follow(Program(launch, self._runner, self._tools, tape, how, self._memory))
             self._ui.follow()
 
     async def _save(self, ui: Workbench) -> None:
         from playground.program import saved_run
 
+        if self._runs[-1][1]:
+            raise UsageError("This run is an experiment, so it would not replay. Change the program, and press R.")
         path: Path = saved_run.save(ui.session.masked(), self.command, ui.settings, [], None)
         ui.notify(f"{path}\nIt needs tool-playground installed, and no key.", title="Saved the run as a test")

@@ -22,6 +22,12 @@ _LIBRARIES = {
     "asyncio.base_events": "deadlines:patch_asyncio",
     "concurrent.futures._base": "deadlines:patch_futures",
     "playground.authoring.tools": "declared:patch_tool",
+    "uvicorn.config": "servers:patch_uvicorn",
+    "hypercorn.app_wrappers": "servers:patch_hypercorn",
+    "werkzeug.serving": "servers:patch_werkzeug",
+    "gunicorn.workers.base": "servers:patch_gunicorn",
+    "waitress.server": "servers:patch_waitress",
+    "wsgiref.handlers": "servers:patch_wsgiref",
     "getpass": "typed_input:patch_getpass",
 }
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playground.ipc.signs import SIGN_OF_A_CALL, SIGN_OF_A_REQUEST, SIGN_OF_TOOLS
-from playground.worker.hooks import link, seams
+from playground.worker.hooks import link, seams, servers
 from playground.worker.hooks.clients import aws_signing
 from playground.worker.hooks.tool_runs import current, latest_request, waiting
 
@@ -147,6 +147,7 @@ class Relay:
             "handling": seams.take_promise() if SIGN_OF_TOOLS.search(body) else {},
             "inside": inside.id if inside else None,
             "after": latest_request.get(),
+            "inbound": servers.inbound_request(),
         }
 
     async def _ask(self, event: ProgramEvent) -> ProgramRequest:
