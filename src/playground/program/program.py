@@ -94,12 +94,15 @@ class Program:
         while tape and (state.is_test or tape.left):
             await asyncio.sleep(0.5)
             silence = 0 if state.tasks else self._loop.time() - max(self._heard_at, self.console.printed_at)
-            awaited = self.inbound.waits_for or self.keyboard.waits_for
-            awaited = awaited or (f"request {tape.length - tape.left + 1} to the model" if tape.left else "its exit")
+            needs_us = self.inbound.waits_for or self.keyboard.waits_for
+            if self.inbound.ports and not tape.inbound and not needs_us:
+                needs_us = "a request to its web server, as the recording has none"
+            awaited = needs_us or (f"request {tape.length - tape.left + 1} to the model" if tape.left else "its exit")
             if silence > _SILENT_SECONDS and not has_said:
                 self._session.note(f"The program is silent. Waiting for {awaited}.", severity="warning")
             has_said = silence > _SILENT_SECONDS
-            if state.is_test and silence > max(state.runner.settings.timeout, 2 * _SILENT_SECONDS):
+            is_stuck = state.is_test and (needs_us or self.inbound.ports)
+            if is_stuck and silence > max(state.runner.settings.timeout, 2 * _SILENT_SECONDS):
                 state.failure = state.failure or (f"Gave up waiting for {awaited} (the timeout setting).", [])
                 await self.end()
 
