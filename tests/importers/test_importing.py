@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.driving import driving
 from support.recorded import START, call_events, session_of
+from support.traces import CALLS, HELLO, TRACES, asking, lines, observed, read, sample, summed_up
 
 from playground import exports
 from playground.analysis import tool_statistics
@@ -18,23 +19,13 @@ from playground.cli import main
 from playground.engine.answers import answer_text
 from playground.errors import UsageError
 from playground.importers import records
-from playground.importers.trace_file import TraceFile
 from playground.replay.recorded import of_session
 from playground.replay.replayer import replay
 from playground.replay.saved_case import SavedCase, save_case
 from playground.sessions import events as ev
 from playground.sessions import history, store
 from playground.sessions.entries import Prompt
-from playground.settings import Settings
 
-TRACES = Path(__file__).with_name("traces")
-CALLS = [
-    ("soil_moisture", {"bed": "north"}, {"bed": "north", "percent": 18, "dry": True}),
-    ("soil_moisture", {"bed": "herbs"}, {"bed": "herbs", "percent": 41, "dry": False}),
-    ("sowing_months", {"crop": "basil"}, ["April", "May"]),
-    ("water_beds", {"beds": ["north", "herbs"], "litres": 2.5, "gentle": True}, "2.5 L on north and herbs, misted"),
-    ("soil_moisture", {"bed": "orchard"}, None),
-]
 TOOLS = '''
 import json
 
@@ -52,26 +43,6 @@ def water_beds(beds: list[str], litres: float, gentle: bool = False) -> str:
     """Water some beds."""
     return "2.5 L on north and herbs, misted"
 '''
-
-
-def sample(name):
-    return json.loads(gzip.decompress((TRACES / f"{name}.json.gz").read_bytes()))
-
-
-def read(content, **options):
-    if not isinstance(content, bytes):
-        content = (content if isinstance(content, str) else json.dumps(content)).encode()
-    Path("trace").write_bytes(content)
-    trace = TraceFile(Path("trace"), Settings(**options))
-    return [each.timeline for each in trace], trace.problems
-
-
-def lines(*items):
-    return "\n".join(each if isinstance(each, str) else json.dumps(each) for each in items)
-
-
-def summed_up(timeline):
-    return [(call.tool, call.arguments, call.result) for call in timeline.calls.values()]
 
 
 @pytest.mark.parametrize("path", sorted(TRACES.iterdir()), ids=lambda path: path.name)
@@ -193,25 +164,6 @@ def test_a_transcript_gives_its_requests_and_the_own_names_of_mcp_tools():
     [step] = timeline.steps.values()
     assert [call.spec.name for call in timeline.calls.values()] == ["stock", *names[1:]]
     assert (step.config.system, step.duration_ms) == ("Be brief.", 3000)
-
-
-def observed(*parts):
-    """A Langfuse download. Each part is a type, a name, its start and end, an input, an output and other fields."""
-    fields = ("type", "name", "startTime", "endTime", "input", "output")
-    return {
-        "observations": [
-            dict(zip(fields, part, strict=False)) | {"id": str(n), "traceId": "t"} | (part[6] if part[6:] else {})
-            for n, part in enumerate(parts)
-        ]
-    }
-
-
-def asking(*calls):
-    made = [{"id": name, "function": {"name": "stock", "arguments": json.dumps(given)}} for name, given in calls]
-    return {"role": "assistant", "content": "", "tool_calls": made}
-
-
-HELLO = {"role": "user", "content": "Hello"}
 
 
 def test_langfuse_keeps_the_names_that_other_instrumentors_sent():
@@ -355,3 +307,12 @@ async def test_the_app_masks_what_its_tools_mask(start):
         await user.sees('soil_moisture(bed="orchard")')
     calls = store.read(engine.session.path).timeline.calls.values()
     assert [call.arguments for call in calls if call.tool == "sowing_months"] == [{"crop": "[masked]"}]
+
+
+@pytest.mark.slow
+async def test_the_app_refuses_calls_of_a_tool_that_may_have_failed_to_load(start):
+    Path("trace.json").write_text(json.dumps(sample("openai_chat")))
+    async with driving(await start(TOOLS + "raise ImportError('no sensor library')")) as user:
+        await user.says("/import trace.json ")
+        await user.sees("not imported")
+    assert list(Path("sessions").glob("import-*")) == []

@@ -56,7 +56,7 @@ def as_value(text: Any, scalars: bool = False) -> Any:
                 value = json.loads(json.dumps(ast.literal_eval(text.strip()), allow_nan=False))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
         return text
-    return text if is_too_deep(value) else value
+    return text if text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value) else value
 
 
 def exception_in(text: str) -> tuple[str, str] | None:

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from playground.importers import messages, values
-from playground.importers.found import TracedReply, TracedRequest, TracedResult, Turn
+from playground.importers import mcp_names, messages, values
+from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
 from playground.importers.values import label, mapping
 from playground.traffic.turns import Json, Said
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
-_MCP_PREFIX = re.compile(r"^mcp__.+?__(?=.)")
 
 
 def recognises(record: Any) -> bool:
     if not isinstance(record, dict) or "type" not in record:
         return False
     return bool(record.keys() & {"sessionId", "parentUuid"}) or record["type"] in _BOOKKEEPING
+
+
+def of_sub_agents(transcript: Path) -> list[Path]:
+    """Their transcripts are in a folder named after the session's."""
+    return sorted((transcript.with_suffix("") / "subagents").glob("**/agent-*.jsonl"))
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Transcripts:
         """A system prompt and definitions, by their hash."""
         self._sent: dict[str, tuple[float | None, str]] = {}
         """By request, its time and the hash of its shape."""
+        self._callers: dict[str, str] = {}
+        """By sub-agent, the id of the call that started it."""
 
     def add(self, line: Json) -> None:
         session, uuid = label(line.get("sessionId")), label(line.get("uuid"))
@@ -64,28 +69,24 @@ class Transcripts:
             # The time between a call and its result includes the wait for approval, so it is not the duration.
             if len(turns) == 1 and isinstance(turns[0], TracedResult):
                 turns[0].duration_ms = values.number(mapping(line.get("toolUseResult")).get("durationMs"))
+                if started := label(mapping(line.get("toolUseResult")).get("agentId")):
+                    self._callers.setdefault(started, turns[0].id)
             chain.turns += turns
         if uuid:
             chain.lengths[uuid] = len(chain.turns)
 
     def requests(self) -> list[TracedRequest]:
-        self._use_own_names()
-        ends = [TracedRequest(chain.turns, conversation=session) for (session, _), chain in self._chains.items()]
-        return [each for each in [*self._left, *ends] if each.history]
-
-    def _use_own_names(self) -> None:
-        """An MCP tool is called what its server calls it, so that it joins today's, unless two would then be one."""
-        histories = [each.history for each in self._left] + [each.turns for each in self._chains.values()]
-        answers = [turn for history in histories for turn in history if isinstance(turn, TracedReply)]
-        names = {call.name for answer in answers for call in answer.calls}
-        names |= {spec.name for shape in self._shapes.values() for spec in shape.tools}
-        short = {name: _MCP_PREFIX.sub("", name) for name in names}
-        uses = Counter(short.values())
-        own = {name: short[name] for name in names if uses[short[name]] == 1}
-        for answer in answers:
-            answer.calls = [replace(call, name=own.get(call.name, call.name)) for call in answer.calls]
-        for shape in self._shapes.values():
-            shape.tools[:] = [replace(spec, name=own.get(spec.name, spec.name)) for spec in shape.tools]
+        """A sub-agent's call is the one whose result names it, or else the one that holds its prompt."""
+        answers = [answer for chain in self._chains.values() for answer in chain.answers.values()]
+        asking = {label(mapping(call.arguments).get("prompt")): call.id for each in answers for call in each.calls}
+        requests = list(self._left)
+        for (session, agent), chain in self._chains.items():
+            if chain.turns:
+                caller = agent and (self._callers.get(agent) or asking.get(chain.turns[0].text or "\n"))
+                within = TracedRun("", caller) if caller else None
+                requests.append(TracedRequest(chain.turns, conversation=session, within=within))
+        mcp_names.shorten(requests)
+        return requests
 
 
 def _add_answer(chain: _Chain, line: Json) -> TracedReply:

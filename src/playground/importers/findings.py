@@ -1,161 +1,142 @@
-"""Telling each record's format from its content, and gathering the requests and tool runs of a whole file."""
+"""Telling each record's format from its content, and gathering the spans and requests of a whole file."""
 
 from __future__ import annotations
 
 import contextlib
-from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
-from playground.importers import claude_code, langfuse, langsmith, message_lists, messages, otlp
-from playground.importers.found import MALFORMED, TracedReply, TracedRequest, TracedRun, TracedSpan, Turn
+from playground.analysis.recorded_text import is_too_deep
+from playground.importers import (
+    claude_code,
+    codex,
+    genai,
+    langfuse,
+    langsmith,
+    message_lists,
+    messages,
+    otlp,
+    records,
+    sightings,
+    threads,
+)
+from playground.importers.found import TracedRequest, TracedRun, TracedSpan, Turn, cause
+from playground.importers.groups import Groups
 from playground.importers.values import first
 from playground.text import count, one_line
-from playground.traffic.turns import Said
+from playground.traffic.turns import MALFORMED
+
+_BY_LINES = ("a conversation that takes many lines",)
 
 
 class Findings:
     def __init__(self, problems: list[str]) -> None:
         self.formats: dict[str, None] = {}
-        self.requests: list[TracedRequest] = []
-        self.runs: list[TracedRun] = []
-        self.without_content = 0
+        self.groups = Groups()
         self._problems = problems
-        self._spans: dict[tuple[str, str], TracedSpan] = {}
-        self._unknown: Counter[str] = Counter()
+        self._unknown: dict[str, tuple[str, int]] = {}
+        """For the name of spans of no known convention, the place of the first and how many there are."""
         self._transcripts = claude_code.Transcripts()
+        self._rollout = codex.Rollout()
         self._loose: list[Turn] = []
         """The messages of a file that has one a line."""
 
     @contextlib.contextmanager
-    def _reading(self, place: str) -> Iterator[None]:
+    def _reading(self, place: str, record: Any = None) -> Iterator[None]:
         try:
             yield
         except MALFORMED as error:
-            self._problems.append(f"{place} is not laid out as its format says ({type(error).__name__})")
+            self._problems.append(f"{place} is not laid out as its format says: {cause(error)}")
+            self.groups.add(None, sightings.look(record, place), _BY_LINES)
 
-    def add(self, record: Any, place: str, advance: Callable[[float], None]) -> None:
+    def add(self, record: Any, place: str, advance: Callable[[float], None] = lambda part: None) -> None:
         """`advance` is told what part of the record has been read."""
-        with self._reading(place):
+        with self._reading(place, record):
             if otlp.recognises(record):
-                self._add_otlp(otlp.spans(record), place, advance)
+                self._add_otlp(otlp.entries(record), place, advance)
+            elif is_too_deep(record):
+                self._problems.append(f"{place} {records.TOO_DEEP}")
             elif observations := langfuse.observations(record):
                 self.formats["Langfuse"] = None
                 for number, each in enumerate(observations, 1):
-                    with self._reading(f"{place}, observation {number}"):
-                        self._add_span(langfuse.span(each))
+                    with self._reading(own := f"{place}, observation {number}" if observations[1:] else place, each):
+                        self._add_span(langfuse.span(each), each, own)
+                    advance(number / len(observations))
             elif langsmith.recognises(record):
                 self.formats["LangSmith"] = None
-                for each in langsmith.runs(record):
-                    self._add_span(langsmith.span(each))
+                for number, each in enumerate(langsmith.runs(record)):
+                    with self._reading(own := f"{place}, child run {number}" if number else place, each):
+                        self._add_span(langsmith.span(each), each, own)
+            elif codex.recognises(record):
+                self._add_line("Codex", self._rollout.add, record, place)
             elif claude_code.recognises(record):
-                self.formats["Claude Code"] = None
-                self._transcripts.add(record)
+                self._add_line("Claude Code", self._transcripts.add, record, place)
             elif message_lists.recognises(record):
-                self.formats["messages"] = None
-                self.requests.append(message_lists.read(self._without_damage(record, place)))
+                self._add_messages(record, place)
             elif messages.is_message(record):
-                self.formats["messages"] = None
-                self._add_loose(record)
+                self._add_line("messages", lambda item: messages.extend(self._loose, [item]), record, place)
             elif isinstance(listed := _listed(record), list) and listed:
                 for number, each in enumerate(listed, 1):
-                    self.add(each, f"{place}, item {number}", lambda part: None)
+                    self.add(each, f"{place}, item {number}")
                     advance(number / len(listed))
             else:
                 self._problems.append(f"{place} is of no known format")
+                self.groups.add(None, sightings.look(record, place), _BY_LINES)
 
-    def _without_damage(self, record: Any, place: str) -> Any:
+    def _add_line(self, format: str, read: Callable[[Any], None], record: Any, place: str) -> None:
+        self.formats[format] = None
+        read(record)
+        if seen := sightings.look(record, place):
+            self.groups.add(None, seen, _BY_LINES)
+
+    def _add_messages(self, record: Any, place: str) -> None:
         """One bad message must not cost the whole conversation."""
+        self.formats["messages"] = None
         items = record if isinstance(record, list) else first(record, *messages.HISTORIES)
+        seen = sightings.look(record, place)
         if isinstance(items, list):
             kept = []
+            for number, item in reversed(list(enumerate(items, 1))):
+                seen |= sightings.look(item, f"{place}, message {number}")
             for number, item in enumerate(items, 1):
-                with self._reading(f"{place}, message {number}"):
+                with self._reading(own := f"{place}, message {number}"):
                     if messages.is_message(item):
                         messages.turns_of([item])
                         kept.append(item)
                     else:
-                        self._problems.append(f"{place}, message {number} is of no known format")
+                        self._problems.append(f"{own} is of no known format")
             items[:] = kept
-        return record
+        self.groups.add(message_lists.read(record), seen)
 
-    def _add_loose(self, message: Any) -> None:
-        for turn in messages.turns_of([message]):
-            if isinstance(turn, TracedReply) and self._loose and isinstance(last := self._loose[-1], TracedReply):
-                messages.join(last, turn)
-            else:
-                self._loose.append(turn)
-
-    def _add_otlp(self, spans: list[Any], place: str, advance: Callable[[float], None]) -> None:
+    def _add_otlp(self, entries: list[tuple[str, Any]], place: str, advance: Callable[[float], None]) -> None:
         self.formats["OTLP"] = None
-        for number, raw in enumerate(spans, 1):
-            with self._reading(f"{place}, span {number}"):
-                span, is_known = otlp.span(raw)
-                self._add_span(span)
+        for number, (name, raw) in enumerate(entries, 1):
+            with self._reading(own := f"{place}, {name}" if name else place):
+                span, content, is_known = otlp.log(raw) if otlp.is_log(raw, name) else otlp.span(raw)
+                self._add_span(span, content, own)
                 if not is_known:
-                    self._unknown[one_line(raw.get("name"), 60)] += 1
-                raw.clear()  # what was read takes its place in memory
-            advance(number / len(spans))
+                    at, times = self._unknown.get(called := one_line(raw.get("name"), 60), (own, 0))
+                    self._unknown[called] = at, times + 1
+                raw.clear()
+            advance(number / len(entries))
 
-    def _add_span(self, span: TracedSpan) -> None:
-        self._spans[span.trace, span.id or f"#{len(self._spans)}"] = span
+    def _add_span(self, span: TracedSpan, content: Any, place: str) -> None:
+        """What a tool took and gave is its own data, however much it looks like a call."""
+        seen = {} if isinstance(span.holds, TracedRun) else sightings.look(content, place)
+        links = threads.links(genai.request(span.attributes)) if span.is_log else ()
+        self.groups.add(span, seen, *links)
 
     def finish(self) -> None:
         self._problems += [
-            f"{count(times, 'span')} called {name!r} followed no known convention"
-            for name, times in self._unknown.items()
+            f"{count(times, 'span')} called {name!r} followed no known convention, from {place}"
+            for name, (place, times) in self._unknown.items()
         ]
-        self.requests += self._transcripts.requests() + [TracedRequest(self._loose)] * bool(self._loose)
-        conversations = {span.trace: span.conversation for span in self._spans.values() if span.conversation}
-        holders = {key: self._holder(span) for key, span in self._spans.items() if span.holds}
-        # Where a framework and its client are both instrumented, one request has a span inside a span.
-        wrappers = {id(holders[key]) for key in holders if _is_request_with_content(self._spans[key].holds)}
-        for key, holder in holders.items():
-            span = self._spans[key]
-            held = span.holds
-            assert held
-            held.trace = span.trace
-            held.conversation = span.conversation or conversations.get(span.trace, "")
-            if isinstance(held, TracedRun):
-                held.start, held.end, held.error = span.start, span.end, span.error
-                held.within = holder if isinstance(holder, TracedRun) else None
-                if held.duration_ms is None and span.timed and span.start and span.end and span.end >= span.start:
-                    held.duration_ms = (span.end - span.start) * 1000
-                self.runs.append(held)
-            elif id(held) not in wrappers:
-                if span.error:
-                    held.answer = held.answer or TracedReply()
-                if answer := held.answer:
-                    answer.start, answer.end = span.start if span.timed else None, span.end
-                    answer.error = span.error
-                self.requests.append(held)
-        kept = list(filter(_is_request_with_content, self.requests))
-        self.without_content, self.requests = len(self.requests) - len(kept), kept
-
-    def _holder(self, span: TracedSpan) -> TracedRequest | TracedRun | None:
-        """The nearest request or run that it lies within."""
-        above: TracedSpan | None = span
-        for _ in range(50):  # parents may form a circle
-            if (above := self._spans.get((span.trace, above.parent)) if above else None) is None or above is span:
-                break
-            if above.holds:
-                return above.holds
-        return None
+        loose = [TracedRequest(self._loose)] * bool(self._loose)
+        for each in chain(self._transcripts.requests(), loose, self._rollout.pieces()):
+            self.groups.add(each, {}, _BY_LINES)
 
 
 def _listed(record: Any) -> Any:
     """The records inside a list, or inside a page of an API's answer."""
-    return first(record, "data", "runs", "traces", "conversations") if isinstance(record, dict) else record
-
-
-def _is_request_with_content(held: TracedRequest | TracedRun | None) -> bool:
-    if not isinstance(held, TracedRequest):
-        return False
-    for turn in [*held.history, *filter(None, [held.answer])]:
-        if isinstance(turn, Said) and turn.role == "system":
-            continue
-        if turn.text or (
-            isinstance(turn, TracedReply) and any(each.arguments not in ("", "{}") for each in turn.calls)
-        ):
-            return True
-    return False
+    return first(record, "data", "runs", "traces", "spans", "conversations") if isinstance(record, dict) else record

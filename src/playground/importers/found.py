@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from pydantic import ValidationError
 
 from playground.errors import UsageError
 from playground.ipc.definition import ToolSpec
@@ -14,8 +17,25 @@ from playground.traffic.turns import Reply, Result, Said
 Progress = Callable[[str, int, int], None]
 """Told the stage, how much of it is done, and of how much."""
 
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
-"""What reading raises when data is not laid out as its format says."""
+_KINDS = {"str": "text", "list": "a list", "dict": "an object", "NoneType": "null", "bool": "true or false"}
+_KINDS |= {"int": "a number", "float": "a number"}
+_KIND = re.compile(rf"\b({'|'.join(_KINDS)})\b(?:' object|'$| found|$)")
+
+
+def cause(error: Exception) -> str:
+    """Say in the file's terms why reading raised this."""
+    if isinstance(error, ValidationError):
+        fault = error.errors()[0]
+        return f"{'.'.join(map(str, fault['loc'])) or 'a value'} is wrong ({fault['msg']})"
+    if isinstance(error, KeyError):
+        return f"the field {error} is missing"
+    if isinstance(error, IndexError):
+        return "a list has too few items"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if found := _KIND.search(str(error)):
+        return f"it has {_KINDS[found[1]]} where another type belongs"
+    return str(error)
 
 
 class NoTrace(UsageError):
@@ -34,6 +54,7 @@ class TracedReply(Reply):
     system: str = ""
     tools: list[ToolSpec] = field(default_factory=list, repr=False)
     trace: str = ""
+    within: TracedRun | None = field(default=None, repr=False)
 
 
 @dataclass
@@ -67,6 +88,10 @@ class TracedRequest:
     conversation: str = ""
     follows: str = ""
     """The id of the reply that it continues, where the provider keeps the history."""
+    is_kept: bool = False
+    """It names a conversation whose history the provider keeps."""
+    within: TracedRun | None = None
+    """The tool that made it, as a sub-agent does."""
 
 
 @dataclass(eq=False)
@@ -88,6 +113,10 @@ class TracedRun:
     conversation: str = ""
     by_hand: bool = False
     """No model asked for it, so it is matched with no call."""
+    caller: str = ""
+    """The id of the call that made it, where no span says so."""
+    is_guess: bool = False
+    """Only its name says that it is a tool's, so it counts only if a call fits it."""
     within: TracedRun | None = field(default=None, repr=False)
     inner: list[TracedRun] = field(default_factory=list)
 
@@ -105,3 +134,9 @@ class TracedSpan:
     error: ev.Failure | None = None
     conversation: str = ""
     timed: bool = True
+    plain: tuple[str, Any, Any] | None = None
+    """The name, input and output of one whose type does not say what it is."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    """Those of a request whose content may be in log records, or of such a record."""
+    is_log: bool = False
+    """It is a log record, and `id` is its span's."""

@@ -1,4 +1,4 @@
-"""LangSmith's runs, from its API, its SDK or `langsmith trace export`."""
+"""LangSmith's runs, from its API, its SDK, its bulk export or `langsmith trace export`."""
 
 from __future__ import annotations
 
@@ -12,14 +12,17 @@ from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label, mapping
 from playground.traffic.turns import Json
 
+_OBJECTS = ("inputs", "outputs", "extra")
+
 
 def recognises(record: Any) -> bool:
     return isinstance(record, dict) and "run_type" in record
 
 
 def runs(record: Json) -> Iterator[Json]:
-    yield record
-    for child in record.get("child_runs") or []:
+    """The bulk export holds each object as JSON text."""
+    yield {name: as_value(each) if name in _OBJECTS else each for name, each in record.items() if name != "child_runs"}
+    for child in as_value(record.get("child_runs")) or []:
         yield from runs({"trace_id": first(record, "trace_id", "id"), "parent_run_id": record.get("id")} | child)
 
 
@@ -29,14 +32,20 @@ def span(run: Json) -> TracedSpan:
     return TracedSpan(
         label(run.get("trace_id")),
         label(first(run, "id", "run_id")),
-        label(run.get("parent_run_id")),
+        label(run.get("parent_run_id") or _parent_in(label(run.get("dotted_order")))),
         values.moment(run.get("start_time")),
         values.moment(run.get("end_time")),
         _request(run, metadata) if kind == "llm" else _run(run) if kind == "tool" else None,
         values.failure(run.get("error")) if run.get("error") or run.get("status") == "error" else None,
         # A run's own `session_id` is its project.
         label(first(metadata, "thread_id", "session_id", "conversation_id")),
+        plain=(label(run.get("name")), *_payloads(run)) if kind == "chain" else None,
     )
+
+
+def _parent_in(dotted_order: str) -> str:
+    """It has the start and the id of each run from the root down."""
+    return "".join(dotted_order.split(".")[-2:-1]).partition("Z")[2]
 
 
 def _request(run: Json, metadata: Json) -> TracedRequest:
@@ -54,9 +63,13 @@ def _request(run: Json, metadata: Json) -> TracedRequest:
 
 
 def _run(run: Json) -> TracedRun:
+    return run_of(run.get("name"), *_payloads(run), mapping(run.get("extra")).get("tool_call_id"))
+
+
+def _payloads(run: Json) -> tuple[Any, Any]:
     given, output = run.get("inputs"), run.get("outputs")
     if isinstance(given, dict) and given.keys() == {"input"} and isinstance(as_value(given["input"]), dict):
         given = given["input"]
     if isinstance(output, dict) and output.keys() == {"output"}:
         output = output["output"]
-    return run_of(run.get("name"), given, output, mapping(run.get("extra")).get("tool_call_id"))
+    return given, output

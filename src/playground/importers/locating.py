@@ -42,10 +42,9 @@ def locate(name: str, settings: Settings) -> tuple[Path, list[str]]:
         with contextlib.suppress(store.SessionError):
             store.read(path)
             return path, []
-    if len(trace) > 1:
+    imported = next(found := iter(trace))
+    if more := sum(1 for _ in found):
         raise UsageError(
-            f"{path} holds {len(trace):,} conversations. `playground import {path}` saves each and prints its id."
+            f"{path} holds {more + 1:,} conversations. `playground import {path}` saves each and prints its id."
         )
-    for imported in trace:
-        return imported.save(folder)[0], [f"{path.name}: {each}." for each in trace.problems]
-    raise UsageError(f"{path} could not be imported: {trace.problems[-1]}.")
+    return imported.save(folder)[0], [f"{path.name}: {each}." for each in trace.problems]

@@ -27,7 +27,7 @@ def read(record: Any) -> TracedRequest:
     request = messages.request_of(mapping(first(record, "request", "body")) or record)
     if isinstance(record.get("response"), dict):
         request.answer = messages.answer_of(record["response"])
-    request.conversation = label(first(record, "conversation_id", "session_id", "thread_id"))
+    request.conversation = label(first(record, "conversation_id", "session_id", "thread_id")) or request.conversation
     results = {each.id: each for each in request.history if isinstance(each, TracedResult)}
     for each in record.get("outcomes") or []:
         if result := results.get(each["tool_call_id"]):

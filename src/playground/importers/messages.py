@@ -13,17 +13,24 @@ from playground.importers.values import first, label, mapping
 from playground.ipc.definition import ToolSpec
 from playground.traffic import formats
 from playground.traffic import turns as traffic
-from playground.traffic.formats import anthropic_messages
+from playground.traffic.formats import anthropic_messages, vercel_messages
 from playground.traffic.turns import Reply, Result, Said, text_of
 
 HISTORIES = tuple(dict.fromkeys(each.history for each in reversed(formats.FORMATS)))
+_BLOCKS = ("text", "tool-call", *anthropic_messages.BLOCKS)
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function", "model")
 
 
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    if item.get("role") in _ROLES and item.keys() & {"content", "parts", "tool_calls", "function_call"}:
+    if item.get("role") in _ROLES and item.keys() & {
+        "content",
+        "parts",
+        "tool_calls",
+        "function_call",
+        "toolInvocations",
+    }:
         return True
     has_no_role = "role" not in item and "parts" not in item
     return (
@@ -34,8 +41,13 @@ def is_message(item: Any) -> bool:
 
 
 def turns_of(items: Iterable[Any]) -> list[Turn]:
-    """The Responses API gives each call an item of its own. Those of one reply are joined."""
     turns: list[Turn] = []
+    extend(turns, items)
+    return turns
+
+
+def extend(turns: list[Turn], items: Iterable[Any]) -> None:
+    """The Responses API gives each call an item of its own. Those of one reply are joined."""
     for item in items:
         for turn in _turns(item):
             last = turns[-1] if turns else None
@@ -43,13 +55,13 @@ def turns_of(items: Iterable[Any]) -> list[Turn]:
                 join(last, turn)
             else:
                 turns.append(turn)
-    return turns
 
 
 def join(answer: TracedReply, more: TracedReply) -> None:
     answer.text = "\n".join(filter(None, [answer.text, more.text]))
     answer.reasoning += more.reasoning
     answer.calls += more.calls
+    answer.hosted += more.hosted
     answer.tokens = more.tokens or answer.tokens
     answer.finish_reason = more.finish_reason or answer.finish_reason
 
@@ -63,16 +75,27 @@ def _turns(item: Any) -> Iterator[Turn]:
         yield from pydantic_ai.turns(item)
     elif message := langchain.fields(item):
         yield from langchain.turns(message)
+    elif vercel_messages.is_item(item):
+        for turn in vercel_messages.turns(item):
+            if isinstance(turn, Result) and vercel_messages.is_denial(turn):
+                yield returned(turn.id, turn.name, turn.content, "denied")
+            else:
+                yield traced(turn)
     elif genai_messages.recognises(item):
         yield from genai_messages.turns(item)
     elif format := formats.of_item(item):
-        yield from map(_traced, format.turns(item))
+        yield from map(traced, format.turns(item))
 
 
-def _traced(turn: traffic.Turn) -> Turn:
+def traced(turn: traffic.Turn) -> Turn:
     if isinstance(turn, Result):
         return returned(turn.id, turn.name, turn.content, "error" if turn.is_error else None)
-    return TracedReply(**vars(turn)) if isinstance(turn, Reply) else turn
+    return _traced_reply(turn) if isinstance(turn, Reply) else turn
+
+
+def _traced_reply(reply: Reply) -> TracedReply:
+    reply.calls = [traffic.ModelCall(label(each.id), label(each.name), each.arguments) for each in reply.calls]
+    return TracedReply(**vars(reply))
 
 
 def definitions(given: Any) -> list[ToolSpec]:
@@ -104,6 +127,9 @@ def request_of(given: Any) -> TracedRequest:
     request.system = text_of(first(body, "system", "instructions")) or formats.GEMINI.system(body)
     request.model = values.model_name(body.get("model"))
     request.follows = label(first(body, "previous_response_id", "previous_interaction_id"))
+    request.follows = request.follows or label(formats.ANTHROPIC.previous(body))
+    if isinstance(kept := formats.RESPONSES.thread("", body), str) and kept:
+        request.conversation, request.is_kept = kept, True
     return request
 
 
@@ -125,13 +151,13 @@ def answer_of(given: Any) -> TracedReply | None:
             choice = batch[0] if isinstance(batch, list) else batch
             return answer_of(choice.get("message") or choice.get("text"))
         if format := formats.of_reply(given):
-            return TracedReply(**vars(format.reply(given)))
+            return _traced_reply(format.reply(given))
         if "parts" in mapping(given.get("content")):  # ADK's
             return answer_of({"candidates": [given]})
         if len(given) == 1 and (inner := first(given, "output", "messages", "message")):
             return answer_of(inner)
     items = given if isinstance(given, list) else [given]
-    if all(isinstance(each, dict) and each.get("type") in ("text", *anthropic_messages.BLOCKS) for each in items):
+    if all(isinstance(each, dict) and (each.get("type") in _BLOCKS or "toolUse" in each) for each in items):
         items = [{"role": "assistant", "content": items}]
     if not any(map(is_message, items)):
         return TracedReply(label(given))

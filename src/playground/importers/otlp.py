@@ -1,17 +1,22 @@
-"""OTLP's JSON encoding. Each convention for a span's attributes has a file of its own."""
+"""OTLP's spans and log records in JSON, also as the SDK's console exporter prints them.
+
+Each convention for a span's attributes has a file of its own.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
+from playground.analysis.recorded_text import MAX_DEPTH, is_too_deep
 from playground.importers import genai, langfuse, openinference, openllmetry, values
 from playground.importers.found import TracedSpan
-from playground.importers.values import first, label
+from playground.importers.values import first, label, mapping
 from playground.sessions import events as ev
 from playground.traffic.turns import Json
 
 _CONVENTIONS = (langfuse, openinference, openllmetry, genai)
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
+_LOG_RESOURCES = ("resourceLogs", "resource_logs")
 _CONVERSATION = (
     "gen_ai.conversation.id",
     "session.id",
@@ -22,44 +27,90 @@ _CONVERSATION = (
 
 
 def recognises(record: Any) -> bool:
-    return isinstance(record, dict) and isinstance(first(record, *_RESOURCES), list)
+    if not isinstance(record, dict):
+        return False
+    return isinstance(first(record, *_RESOURCES, *_LOG_RESOURCES), list) or _is_bare(record)
 
 
-def spans(record: Json) -> list[Json]:
-    return [
+def _is_bare(record: Json) -> bool:
+    if "attributes" not in record:
+        return False
+    return "trace_id" in mapping(record.get("context")) or record.keys() >= {"severity_number", "span_id"}
+
+
+def entries(record: Json) -> list[tuple[str, Json]]:
+    """Its spans and log records, each after its place."""
+    if _is_bare(record):
+        return [("", record)]
+    spans = [
         each
-        for resource in first(record, *_RESOURCES)
+        for resource in first(record, *_RESOURCES) or []
         for scope in first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or []
         for each in scope.get("spans") or []
     ]
+    logs = [
+        each
+        for resource in first(record, *_LOG_RESOURCES) or []
+        for scope in first(resource, "scopeLogs", "scope_logs") or []
+        for each in first(scope, "logRecords", "log_records") or []
+    ]
+    named = {"span": spans, "log record": logs}
+    return [(f"{kind} {number}", each) for kind, listed in named.items() for number, each in enumerate(listed, 1)]
 
 
-def span(raw: Json) -> tuple[TracedSpan, bool]:
-    """Also says whether it follows a known convention."""
+def is_log(raw: Json, place: str) -> bool:
+    return place.startswith("log") or "severity_number" in raw
+
+
+def span(raw: Json) -> tuple[TracedSpan, Any, bool]:
+    """Also gives its content as plain JSON, and says whether it follows a known convention."""
     attributes = _attributes(raw.get("attributes"))
-    events = {each.get("name"): _attributes(each.get("attributes")) for each in raw.get("events") or []}
-    attributes = events.get("gen_ai.client.inference.operation.details", {}) | attributes
+    listed = [(each.get("name"), _attributes(each.get("attributes"))) for each in raw.get("events") or []]
+    events = dict(listed)
+    attributes = events.get(genai.DETAILS, {}) | attributes
     convention = next((each for each in _CONVENTIONS if each.recognises(attributes)), None)
+    ids, name = mapping(raw.get("context")) or raw, label(raw.get("name"))
     found = TracedSpan(
-        label(first(raw, "traceId", "trace_id")),
-        label(first(raw, "spanId", "span_id")),
-        label(first(raw, "parentSpanId", "parent_span_id")),
-        values.moment(first(raw, "startTimeUnixNano", "start_time_unix_nano")),
-        values.moment(first(raw, "endTimeUnixNano", "end_time_unix_nano")),
-        convention.read(label(raw.get("name")), attributes) if convention else None,
+        _id(ids, "traceId", "trace_id"),
+        _id(ids, "spanId", "span_id"),
+        _id(raw, "parentSpanId", "parent_span_id", "parent_id"),
+        values.moment(first(raw, "startTimeUnixNano", "start_time_unix_nano", "start_time")),
+        values.moment(first(raw, "endTimeUnixNano", "end_time_unix_nano", "end_time")),
+        convention.read(name, attributes) if convention else None,
         _error(raw.get("status") or {}, attributes, events.get("exception", {})),
         label(first(attributes, *_CONVERSATION)),
         not attributes.get("playground.duration_unknown"),
     )
-    return found, convention is not None
+    if convention is genai and genai.lacks_messages(attributes):
+        found.attributes = attributes
+    elif convention is langfuse and not found.holds:
+        found.plain = langfuse.plain(name, attributes)
+    return found, [attributes, *(each for _, each in listed)], convention is not None
+
+
+def log(raw: Json) -> tuple[TracedSpan, Any, bool]:
+    """Like `span`. A program's ordinary logs follow no convention, and that is no fault."""
+    attributes, body = _attributes(raw.get("attributes")), raw.get("body")
+    body = _shallow(body) if isinstance(raw.get("attributes"), dict) or "resource" in raw else _value(body or {})
+    said = genai.logged(label(first(raw, "eventName", "event_name") or attributes.get("event.name")), attributes, body)
+    times = "timeUnixNano", "time_unix_nano", "timestamp", "observedTimeUnixNano", "observed_timestamp"
+    at = next(filter(None, (values.moment(raw.get(name)) for name in times)), None)
+    own = _id(raw, "spanId", "span_id") if said else ""
+    found = TracedSpan(_id(raw, "traceId", "trace_id"), own, "", None, at, None, attributes=said, is_log=bool(said))
+    found.conversation, found.error = label(first(said, *_CONVERSATION)), _error({}, said, {})
+    return found, said or [attributes, body], True
+
+
+def _id(holder: Json, *names: str) -> str:
+    return label(first(holder, *names)).removeprefix("0x")
 
 
 def _error(status: Json, attributes: Json, raised: Json) -> ev.Failure | None:
-    is_failed = status.get("code") in (2, "STATUS_CODE_ERROR", "ERROR") or "error.type" in attributes
+    is_failed = first(status, "code", "status_code") in (2, "STATUS_CODE_ERROR", "ERROR") or "error.type" in attributes
     if not (is_failed or attributes.get("langfuse.observation.level") == "ERROR"):
         return None
     kind = raised.get("exception.type") or attributes.get("error.type")
-    message = raised.get("exception.message") or status.get("message")
+    message = raised.get("exception.message") or first(status, "message", "description")
     message = message or attributes.get("langfuse.observation.status_message")
     if "playground.status" in attributes:
         return ev.Failure(type=label(kind).removeprefix("_OTHER"), message=label(message))
@@ -70,15 +121,25 @@ def _error(status: Json, attributes: Json, raised: Json) -> ev.Failure | None:
 
 def _attributes(listed: Any) -> Json:
     if isinstance(listed, dict):
-        return listed
+        return dict(_shallow(listed))
     return {each["key"]: _value(each.get("value") or {}) for each in listed or []}
 
 
-def _value(held: Json) -> Any:
+def _value(held: Json, depth: int = 0) -> Any:
+    if type(text := held.get("stringValue")) is str:
+        return text
+    if depth > MAX_DEPTH:
+        raise RecursionError
     for kind, value in held.items():
         if kind.startswith("array"):
-            return [_value(each) for each in value.get("values") or []]
+            return [_value(each, depth + 1) for each in value.get("values") or []]
         if kind.startswith("kvlist"):
-            return _attributes(value.get("values"))
-        return int(value) if kind.startswith("int") else value
+            return {each["key"]: _value(each.get("value") or {}, depth + 1) for each in value.get("values") or []}
+        return int(value) if kind.startswith("int") else _shallow(value)
     return None
+
+
+def _shallow(value: Any) -> Any:
+    if is_too_deep(value):
+        raise RecursionError
+    return value

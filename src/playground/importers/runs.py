@@ -6,9 +6,9 @@ import bisect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from playground.analysis.recorded_text import as_value
 from playground.importers.found import TracedRun
 from playground.importers.threads import ThreadCall, Threads, ThreadStep
+from playground.importers.values import arguments_of
 from playground.text import as_text
 
 Key = tuple[str, ...]
@@ -27,7 +27,7 @@ class _Calls:
         for step in sorted((each for each in items if isinstance(each, ThreadStep)), key=_began):
             grouped: dict[Key, list[ThreadCall]] = {}
             for call in step.calls:
-                name, arguments = call.wanted.name, as_value(call.wanted.arguments or "{}")
+                name, arguments = call.wanted.name, arguments_of(call.wanted.arguments)[0]
                 values = _values(arguments.values() if isinstance(arguments, dict) else [arguments])
                 for trace in {step.answer.trace, ""}:
                     for key in ("id", call.wanted.id), ("values", values), ("name", ""):
@@ -83,7 +83,7 @@ def match(threads: Threads, runs: list[TracedRun]) -> int:
                 unmatched.append(run)
         left = unmatched
     empty = 0
-    for run in left:
+    for run in (each for each in left if not each.is_guess):
         if run.within:
             run.within.inner.append(run)
         elif run.arguments is None and run.result is None and run.status is None:
@@ -96,7 +96,7 @@ def match(threads: Threads, runs: list[TracedRun]) -> int:
 
 def _agrees(call: ThreadCall, run: TracedRun) -> bool:
     """Whether no argument that both name differs. The span may have defaults besides."""
-    written, given = as_value(call.wanted.arguments), run.arguments or {}
+    written, given = arguments_of(call.wanted.arguments)[0], run.arguments or {}
     if not isinstance(written, dict):
         return True
     if written and given and not run.unnamed and not written.keys() & given.keys():

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import hashlib
+import json
+from collections.abc import Iterator
 from typing import Any
 
-from playground.analysis.recorded_text import as_value
 from playground.importers import outcomes
 from playground.importers.found import TracedReply, TracedResult, TracedRun
 from playground.importers.threads import Thread, ThreadStep, TracedConversation
-from playground.importers.values import label
+from playground.importers.values import arguments_of, label
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.timeline import MAIN
-from playground.text import count
+from playground.text import call_line, count
 from playground.traffic.events import replied
 from playground.traffic.turns import Said
+
+_TWICE = "The trace holds these arguments as JSON inside a JSON string. They were decoded twice."
 
 
 def session_id(content: str) -> str:
@@ -23,14 +26,58 @@ def session_id(content: str) -> str:
     return f"import-{hashlib.sha256(content.encode('utf-8', 'backslashreplace')).hexdigest()[:14]}"
 
 
-class SessionEvents:
-    """`undated` stands in for the time where the trace has none. No duration is ever taken from it."""
+def _content(conversation: TracedConversation) -> Iterator[Any]:
+    """The facts that make a conversation what it is, as plain JSON. A change here gives every import a new id."""
 
-    def __init__(self, conversation: TracedConversation, source: str, undated: float) -> None:
+    def of_run(run: TracedRun | None) -> Any:
+        if not run:
+            return None
+        outcome = [run.result and run.result.text, run.error and [run.error.type, run.error.message], run.status]
+        return [run.name, run.call_id, run.arguments, run.unnamed, run.start, run.end, *outcome]
+
+    tools: list[ToolSpec] = []
+    for thread in conversation.threads:
+        yield thread.kept
+        for item in thread.items:
+            if isinstance(item, Said):
+                yield item.text
+                continue
+            answer = item.answer
+            yield [answer.text, answer.reasoning, answer.model, answer.system, answer.start, answer.end]
+            yield [answer.error and answer.error.message, [[each.name, each.arguments] for each in answer.hosted]]
+            if answer.tools is not tools and answer.tools != tools:
+                yield [[each.name, each.description, each.input_schema] for each in answer.tools]
+            tools = answer.tools
+            for call in item.calls:
+                told = call.result and [call.result.text, call.result.status]
+                yield [call.wanted.id, call.wanted.name, call.wanted.arguments, told, of_run(call.run)]
+    yield from map(of_run, conversation.runs)
+
+
+def _place(thread: Thread) -> tuple[int, float]:
+    """A sub-agent comes after its call, and a fork after what it forks from.
+
+    Of the others the longest comes first, as a short one is mostly a guardrail.
+    """
+    root = thread
+    while root.parent:
+        root = root.parent
+    answer = next((each.answer for each in root.items if isinstance(each, ThreadStep)), None)
+    if answer and answer.within:
+        return 2, answer.start or answer.end or 0
+    return (1, 0) if thread.parent else (0, -len(thread.items))
+
+
+class SessionEvents:
+    """`undated` stands in for the time where the trace has none. No duration is ever taken from it.
+
+    `lost` names the calls and results in the file that belong to it and were not read.
+    """
+
+    def __init__(self, conversation: TracedConversation, source: str, undated: float, lost: list[str]) -> None:
         threads = conversation.threads
         self._answers = [item.answer for each in threads for item in each.items if isinstance(item, ThreadStep)]
-        offered = {id(each.tools): each.tools for each in self._answers}  # many replies may share one long list
-        self.id = session_id(repr([[each.items for each in threads], conversation.runs, *offered.values()]))
+        self.id = session_id(json.dumps(list(_content(conversation))))
         times = [each.start or each.end for each in self._answers] + [each.start for each in conversation.runs]
         self._is_dated = any(times)
         self._now = began = min(filter(None, times), default=undated)
@@ -40,22 +87,27 @@ class SessionEvents:
         self._call_ids: set[str] = set()
         self._branches: dict[Thread, tuple[str, list[str]]] = {}
         self._configs: dict[Thread, ev.ModelConfig] = {}
-        # The longest comes first, as a short one is mostly a guardrail or a sub-agent.
-        for thread in sorted(threads, key=lambda each: (1, 0) if each.parent else (0, -len(each.items))):
+        self._run_ids: dict[TracedRun | str, str] = {}
+        """The id of each call so far, by its span and by its id in the trace."""
+        self._unasked = dict.fromkeys(conversation.runs)
+        for thread in sorted(threads, key=_place):
             if thread.items:
                 self._thread(thread)
             elif thread.parent in self._branches:
                 self._branches[thread] = self._branches[thread.parent]
         if len({name for name, _ in self._branches.values()}) > 1:
             self.events.append(ev.Switched(at=self._now, id=MAIN))
-        for run in conversation.runs:
-            self._call(self._call_id(run.call_id), run.name, self._named(run), None, None, run)
+        for run in list(self._unasked):
+            self._unasked_call(run)
         if not any(event.type == "prompted" for event in self.events):
             names = dict.fromkeys(event.tool for event in self.events if event.type == "proposed")
             self.events.append(ev.Titled(at=self._now, title=f"Imported: {', '.join(names) or source}"))
         lacks = self._lacks(conversation)
         said = f"Imported from {source}." + (f" It lacks {', '.join(lacks)}." if lacks else "")
         self.events[:0] = [ev.SessionStarted(at=began, id=self.id), ev.Noted(at=began, id="imported", text=said)]
+        if lost:
+            text = f"{len(lost):,} of the trace's calls and results could not be imported."
+            self.events.insert(2, ev.Noted(at=began, id="lost", text=text, detail="\n".join(lost), severity="warning"))
 
     def _new_id(self, kind: str) -> str:
         return f"{kind}_{self.id.removeprefix('import-')}_{len(self.events)}"
@@ -64,6 +116,23 @@ class SessionEvents:
         name = given if given and given not in self._call_ids else f"call_{len(self.events)}_{len(self._call_ids)}"
         self._call_ids.add(name)
         return name
+
+    def _unasked_call(self, run: TracedRun) -> None:
+        del self._unasked[run]
+        parent = self._run_ids.get(run.caller)
+        self._call(self._call_id(run.call_id), run.name, self._named(run), None, None, run, parent)
+
+    def _caller(self, run: TracedRun | None) -> str | None:
+        """The id of the nearest call around a request."""
+        for _ in range(50):  # parents may form a circle
+            if run is None:
+                break
+            if run in self._unasked:
+                self._unasked_call(run)
+            if found := self._run_ids.get(run) or self._run_ids.get(run.call_id):
+                return found
+            run = run.within
+        return None
 
     def _thread(self, thread: Thread) -> None:
         name = f"b{len(self._branches)}" if self._branches else MAIN
@@ -74,7 +143,8 @@ class SessionEvents:
             self.events.append(ev.Branched(at=self._now, id=name, parent=parent, before=before, reason=reason))
             self._config = self._configs.get(thread.parent, self._config)
         elif name != MAIN:
-            reason = "another conversation in the same trace"
+            is_inside = any(isinstance(each, ThreadStep) and each.answer.within for each in thread.items)
+            reason = "a sub-agent's conversation" if is_inside else "another conversation in the same trace"
             self.events.append(ev.Branched(at=self._now, id=name, parent=MAIN, before=None, reason=reason, apart=True))
             self.events.append(ev.Switched(at=self._now, id=name))
             self._config = ev.ModelConfig()
@@ -107,17 +177,23 @@ class SessionEvents:
     def _step(self, step: ThreadStep) -> str:
         answer = step.answer
         self._configure(answer)
+        parent = self._caller(answer.within)
         name = self._new_id("step")
-        self.events.append(ev.Requested(at=self._now, id=name))
+        self.events.append(ev.Requested(at=self._now, id=name, parent=parent))
         self._now = max(self._now, answer.end or 0)
         ids = [self._call_id(label(call.wanted.id)) for call in step.calls]
         reply = replied(name, answer, ids, answer.cost, at=self._now, error=answer.error, timed=_is_timed(answer))
         self.events.append(reply)
+        for hosted in answer.hosted:
+            text = f"The provider ran {call_line(hosted.name, hosted.parsed(), 200)}"
+            self.events.append(ev.Noted(at=self._now, id=self._new_id("note"), text=text, kind="hosted"))
         for call, each in zip(step.calls, reply.tool_calls, strict=True):
-            arguments = as_value(each.arguments.strip() or "{}")
-            self._call(
-                each.id, each.name, arguments if isinstance(arguments, dict) else None, name, call.result, call.run
-            )
+            arguments, was_twice = arguments_of(each.arguments)
+            arguments = arguments if isinstance(arguments, dict) else None
+            done = self._call(each.id, each.name, arguments, name, call.result, call.run, parent)
+            done.notes.extend([_TWICE] * was_twice)
+            if call.wanted.id:
+                self._run_ids[call.wanted.id] = each.id
         return name
 
     def _named(self, run: TracedRun) -> dict[str, Any] | None:
@@ -136,11 +212,16 @@ class SessionEvents:
         step: str | None,
         told: TracedResult | None,
         run: TracedRun | None,
-    ) -> None:
+        parent: str | None = None,
+    ) -> ev.CallFinished:
+        if run:
+            self._run_ids[run] = name
         start = run.start if run and run.start else self._now
         done = outcomes.finished(name, max(start, run.end or 0) if run else start, told, run)
         self.events.append(
-            ev.CallProposed(at=start, id=name, tool=tool, arguments=arguments, step=step, origin="import")
+            ev.CallProposed(
+                at=start, id=name, tool=tool, arguments=arguments, step=step, origin="import", parent=parent
+            )
         )
         edited = run.arguments if run and run.status else told.edited if told else None
         if edited is not None and edited != arguments:
@@ -148,6 +229,7 @@ class SessionEvents:
         if done.status not in ("denied", "invalid", "unknown"):
             self.events.append(ev.CallStarted(at=start, id=name))
         self.events.append(done)
+        return done
 
     def _lacks(self, conversation: TracedConversation) -> list[str]:
         calls = [event for event in self.events if event.type == "finished"]

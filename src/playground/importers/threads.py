@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import itertools
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from playground.analysis.recorded_text import as_value
 from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
-from playground.importers.values import canonical
+from playground.importers.values import arguments_of, canonical, label
 from playground.traffic.turns import ModelCall, Said
 
 _UNIQUE_ID = 16  # characters; shorter call ids are often counters
@@ -24,8 +26,7 @@ class ThreadCall:
 class ThreadStep:
     answer: TracedReply
     calls: list[ThreadCall]
-    key: int = field(repr=False)
-    """It differs from one process to the next, and a session's id is a hash of the rest."""
+    key: int
 
 
 @dataclass(eq=False)
@@ -48,16 +49,36 @@ class Thread:
     kept: int = 0
     items: list[Said | ThreadStep] = field(default_factory=list)
     last: ThreadStep | None = None
-    tip: int = 0
+    tips: list[int] = field(default_factory=list)
+    """The hash of each history with which a request would go on from its end."""
     trace: str = ""
     open_calls: dict[str, list[ThreadCall]] = field(default_factory=dict)
 
 
+@functools.lru_cache(256)  # each request repeats the calls before it
+def _arguments_key(written: str) -> int:
+    return hash(canonical(arguments_of(written)[0]))
+
+
 def _key(turn: Turn) -> int:
-    """The same for a reply as it came and as it was sent back."""
+    """The same for a reply as it came and as it was sent back, whether its pieces were joined by lines or not."""
     if isinstance(turn, TracedReply) and turn.calls:
-        return hash(tuple((each.id, each.name, canonical(as_value(each.arguments or "{}"))) for each in turn.calls))
-    return hash((type(turn), turn.id if isinstance(turn, TracedResult) else "", turn.text.strip()))
+        return hash(tuple((each.id, each.name, _arguments_key(each.arguments)) for each in turn.calls))
+    text = turn.text.replace("\n", "") if isinstance(turn, TracedReply) else turn.text
+    return hash((type(turn), turn.id if isinstance(turn, TracedResult) else "", text.strip()))
+
+
+def links(request: TracedRequest) -> Iterator[Hashable]:
+    """Two requests that `Threads` may join share one of these, or their trace."""
+    turns = [each for each in [*request.history, request.answer] if each and not _is_system(each)]
+    yield from map(_key, turns[:1])
+    yield from filter(None, [request.conversation, request.follows])
+    for turn in turns:
+        ids = [each.id for each in turn.calls] if isinstance(turn, TracedReply) else []
+        ids += [turn.id] if isinstance(turn, TracedResult) else []
+        yield from (each for each in ids if len(each) >= _UNIQUE_ID)
+        if isinstance(turn, TracedReply) and turn.id and (turn is request.answer or not request.answer):
+            yield label(turn.id)
 
 
 def _is_system(turn: Turn) -> bool:
@@ -82,6 +103,8 @@ class Threads:
         self._by_id: dict[str, Thread] = {}
         self._seen: dict[int, tuple[str, float, float]] = {}
         self._ends: dict[int, float] = {}
+        self._latest: dict[tuple[str, str], Thread] = {}
+        """By conversation id and system prompt, for those that the provider has proved to keep."""
         for position, request in sorted(enumerate(requests), key=lambda each: _order(each[1])):
             self._add(request, position)
 
@@ -109,6 +132,8 @@ class Threads:
             thread.conversation.threads.append(thread)
         if request.trace:
             self.named.setdefault(request.trace, thread.conversation)
+        if request.conversation and (request.is_kept or _answers_unsent_call(turns)):
+            self._latest[_kept_as(request)] = thread
         systems = _system_prompts(request)
         has_result = any(isinstance(each, TracedResult) for each in turns[:known])
         for index in range(known, len(turns)):
@@ -120,11 +145,16 @@ class Threads:
             self._append(thread, answer, request, systems[-1])
             if has_result or request.conversation:
                 self._passed.setdefault(tip, (thread, len(thread.items)))
-        for trace in thread.trace, "":
-            self._tips.get((thread.tip, trace), {}).pop(thread, None)
-        thread.tip, thread.trace = tip, request.trace
-        for trace in thread.trace, "":
-            self._tips.setdefault((tip, trace), {})[thread] = None
+        tips = [tip]
+        if answer and not answer.error and turns and isinstance(paused := turns[-1], TracedReply):
+            # After `pause_turn`, a program sends the new part joined to the paused one, or in its place.
+            whole = TracedReply(paused.text + answer.text, calls=paused.calls + answer.calls)
+            tips += [hash((prefixes[-2], _key(each))) for each in (whole, answer)]
+        for key in itertools.product(thread.tips, (thread.trace, "")):
+            self._tips.get(key, {}).pop(thread, None)
+        thread.tips, thread.trace = tips, request.trace
+        for key in itertools.product(tips, (thread.trace, "")):
+            self._tips.setdefault(key, {})[thread] = None
 
     def _is_echo(self, request: TracedRequest, answer: TracedReply, tip: int) -> bool:
         """Whether it is a second instrumentor's span for a request, which may lie in a trace of its own."""
@@ -138,7 +168,7 @@ class Threads:
             return True
         # Two instrumentors may give one call different ids.
         said = [each.text for each in request.history if not isinstance(each, TracedReply) and not _is_system(each)]
-        asked = [(each.name, canonical(as_value(each.arguments or "{}"))) for each in answer.calls]
+        asked = [(each.name, _arguments_key(each.arguments)) for each in answer.calls]
         alike = hash((request.trace, *said, tuple(asked) or answer.text))
         if answer.end and answer.end <= self._ends.get(alike, 0):
             return True
@@ -166,7 +196,7 @@ class Threads:
             for scope in request.trace, request.conversation, "":
                 if isinstance(turn, TracedResult) and (thread := self._by_id.get(f"{scope}\n{turn.id}")):
                     return thread, 0
-        return None, 0
+        return self._latest.get(_kept_as(request)), 0
 
     def _after_cut_history(self, request: TracedRequest, turns: list[Turn], reply: Turn) -> Thread | None:
         """A program may drop or shorten old messages. Its latest reply still says where it is."""
@@ -200,6 +230,7 @@ class Threads:
             model = turn.model or (request.model if turn is request.answer or not request.trace else None)
             system, tools = turn.system or system, turn.tools or request.tools
             answer = dataclasses.replace(turn, model=model, system=system, tools=tools, trace=request.trace)
+            answer.within = request.within
             step = ThreadStep(answer, [ThreadCall(each) for each in turn.calls], _key(turn))
             thread.items.append(step)
             if not answer.error:
@@ -218,6 +249,16 @@ class Threads:
             thread.open_calls[call.wanted.id].append(call)
             for scope in scopes + [""] * (len(call.wanted.id) >= _UNIQUE_ID):
                 self._by_id[f"{scope}\n{call.wanted.id}"] = thread
+
+
+def _kept_as(request: TracedRequest) -> tuple[str, str]:
+    """A tracer's conversation id may cover several agents. The provider's own does not."""
+    return request.conversation, "" if request.is_kept else _system_prompts(request)[-1]
+
+
+def _answers_unsent_call(turns: list[Turn]) -> bool:
+    kinds = set(map(type, turns))
+    return TracedResult in kinds and TracedReply not in kinds
 
 
 def _next_without_call_id(step: ThreadStep | None, result: TracedResult) -> ThreadCall | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import functools
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,14 +15,14 @@ from playground.toolbox.catalog import Catalog
 class ToolMasks:
     """Unless `loaded` gives them, the tools of the settings are loaded when they are first needed. None is called."""
 
-    def __init__(self, settings: Settings, loaded: Iterable[ToolSpec] | None = None) -> None:
+    def __init__(self, settings: Settings, loaded: Catalog | None = None) -> None:
         self._settings = settings
-        self._loaded = None if loaded is None else {spec.name: spec for spec in loaded}
+        self._loaded = loaded
 
     @functools.cached_property
     def _catalog(self) -> Catalog:
         if self._loaded is not None:
-            return Catalog(tools=self._loaded)
+            return self._loaded
         if self._settings.targets == ["tools"] and not Path("tools").exists() and not self._settings.mcp:
             return Catalog()
         with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running a loop of its own

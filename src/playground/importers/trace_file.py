@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from playground.errors import UsageError
-from playground.importers import records, runs
+from playground.importers import claude_code, records, runs, sightings
 from playground.importers.findings import Findings
-from playground.importers.found import MALFORMED, NoTrace, Progress
+from playground.importers.found import NoTrace, Progress, cause
+from playground.importers.groups import Group
 from playground.importers.session_events import SessionEvents, session_id
+from playground.importers.spans import SpanTree, has_content
 from playground.importers.threads import Threads, TracedConversation
 from playground.importers.tool_masks import ToolMasks
-from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
 from playground.sessions.entries import FAILED, Call, Prompt, Step
@@ -25,10 +25,10 @@ from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 from playground.text import count, duration, one_line
+from playground.traffic.turns import MALFORMED
 
 _PROBLEMS_NAMED = 50
-_FORMATS = "OTLP JSON, a list of messages, a Langfuse or LangSmith download, a Claude Code transcript or a JSON export"
-_SESSION_LINE = re.compile(r'\s*\{[^\n]{0,60}"type": ?"session"')
+_FORMATS = "OTLP, messages, Langfuse's and LangSmith's exports, Claude Code's and Codex's logs, and its JSON export"
 
 
 @dataclass
@@ -79,6 +79,10 @@ class ImportedSession:
             "duration_ms": self.duration_ms,
         }
 
+    def refusal_in(self, folder: Path) -> str:
+        """One that was saved before needs no saving, and so is not refused."""
+        return "" if (folder / f"{self.timeline.id}{store.SUFFIX}").exists() else self.refusal
+
     def save(self, folder: Path) -> tuple[Path, bool]:
         """Its file, and whether that is new. One that is there may hold the user's own work by now, and stays."""
         path = folder / f"{self.timeline.id}{store.SUFFIX}"
@@ -101,11 +105,18 @@ class ImportedSession:
         return path, True
 
 
+def _is_ours(record: Any) -> bool:
+    """Whether it is a JSON export, or a session's first line."""
+    if not isinstance(record, dict):
+        return False
+    return record.keys() >= {"format", "events"} or ("at" in record and record.get("type") == "session")
+
+
 class TraceFile:
-    """Nothing in the file is run. Raises `UsageError` if it holds no conversation.
+    """Nothing in the file is run. It raises `UsageError` if it is no trace, and iterating does if it gives nothing.
 
     Args:
-        tools: What these mask is masked in their recorded calls. With None, the tools of the settings are loaded.
+        masks: With None, the tools of the settings are loaded for theirs.
     """
 
     def __init__(
@@ -113,19 +124,21 @@ class TraceFile:
         path: Path,
         settings: Settings,
         progress: Progress = lambda stage, done, total: None,
-        tools: Iterable[ToolSpec] | ToolMasks | None = None,
+        masks: ToolMasks | None = None,
     ) -> None:
-        self._masks = tools if isinstance(tools, ToolMasks) else ToolMasks(settings, tools)
+        self._masks = masks or ToolMasks(settings)
         self.path, self._settings, self._progress = path, settings, progress
         self._problems: list[str] = []
-        self._conversations: list[TracedConversation] = []
+        self._unread: list[str] = []
+        """The calls and results that no conversation has."""
+        self._findings = Findings(self._problems)
+        self._without_content = 0
         self._own: list[Timeline] = []
-        self._source = path.name
         known_keys.learn_settings(settings)
-        self._read()
-
-    def __len__(self) -> int:
-        return len(self._conversations) + len(self._own)
+        try:
+            self._read()
+        except OSError as error:
+            raise UsageError(f"{path} could not be sorted in the temporary folder: {error.strerror}.") from None
 
     @property
     def is_session(self) -> bool:
@@ -133,47 +146,36 @@ class TraceFile:
 
     @property
     def problems(self) -> list[str]:
-        """What was passed over."""
-        more = len(self._problems) - _PROBLEMS_NAMED
-        named = [known_keys.known.scrub_text(each) for each in self._problems[:_PROBLEMS_NAMED]]
-        return named + [f"and {more:,} more"] * (more > 0)
+        """What was passed over. It is complete once the conversations have been iterated."""
+        named: list[str] = []
+        for listed, rest in (self._unread, "calls and results were not imported"), (self._problems, "problems"):
+            named += map(known_keys.known.scrub_text, listed[:_PROBLEMS_NAMED])
+            named += [f"{len(listed) - _PROBLEMS_NAMED:,} more {rest}"] * (len(listed) > _PROBLEMS_NAMED)
+        return named
 
     def _read(self) -> None:
-        text, findings = records.read_text(self.path, self._problems), Findings(self._problems)
-        if _SESSION_LINE.match(text):
-            self._read_own(text)
-            return
-        start = 0
-        self._progress("Reading", 0, len(text))
-        for line, end, record in records.records(text, self._problems):
-            if isinstance(record, dict) and "format" in record and "events" in record:
-                self._read_own(text)
+        findings, start, size = self._findings, 0, 1
+        with contextlib.suppress(OSError):
+            size = self.path.stat().st_size
+        self._progress("Reading", 0, size)
+        for place, end, record in records.records(self.path, self._problems):
+            if _is_ours(record):
+                self._problems.clear()
+                self._read_own(records.read_text(self.path, self._problems))
                 return
-            advance = self._advancer(start, end, len(text))
-            findings.add(record, f"line {line}", advance)
+            advance = self._advancer(start, end, size)
+            findings.add(record, place, advance)
             advance(1)
             start = end
+        for path in claude_code.of_sub_agents(self.path) if "Claude Code" in findings.formats else []:
+            problems: list[str] = []
+            for place, _, record in records.records(path, problems):
+                findings.add(record, f"{path.name}, {place}")
+            self._problems += [f"in {path.name}, {each}" for each in problems]
         findings.finish()
         if not findings.formats:
-            cause = (self.problems or ["it is empty"])[0]
-            raise NoTrace(f"{self.path} is not a trace: {cause}. The playground reads {_FORMATS}.")
-        try:
-            threads = Threads(findings.requests)
-            empty = findings.without_content + runs.match(threads, findings.runs)
-        except MALFORMED as error:
-            raise UsageError(f"{self.path} is not laid out as its format says ({type(error).__name__}).") from None
-        self._conversations = sorted(threads.conversations, key=lambda each: each.position)
-        self._source += f" ({', '.join(findings.formats)})"
-        if empty and not self._conversations:
-            raise UsageError(
-                f"{self.path} was recorded without content: it has no prompts, arguments or results. "
-                "Switch on the capture of content where it is recorded, or export it with inputs and outputs."
-            )
-        if not self._conversations:
-            causes = "".join(f" {each[0].upper()}{each[1:]}." for each in self.problems[:3])
-            raise UsageError(f"{self.path} holds no model request and no tool call.{causes}")
-        if empty:
-            self._problems.append(f"{count(empty, 'span')} had been recorded without content")
+            reason = (self.problems or ["it is empty"])[0]
+            raise NoTrace(f"{self.path} is not a trace: {reason}. The playground reads {_FORMATS}.")
 
     def _advancer(self, start: int, end: int, total: int) -> Callable[[float], None]:
         return lambda part: self._progress("Reading", int(start + (end - start) * part), total)
@@ -190,21 +192,52 @@ class TraceFile:
 
     def __iter__(self) -> Iterator[ImportedSession]:
         """One at a time, so that thousands need not be in memory."""
-        yield from (self._masked(each.events) for each in self._own)
+        if self._own:
+            yield from (self._masked(each.events) for each in self._own)
+            return
+        groups, source = self._findings.groups, f"{self.path.name} ({', '.join(self._findings.formats)})"
         undated, seen = self.path.stat().st_mtime, set()
-        for number, conversation in enumerate(self._conversations, 1):
-            self._progress("Converting", number, len(self))
-            try:
-                made = SessionEvents(conversation, self._source, undated)
-                imported = self._masked(made.events)
-            except MALFORMED as error:
-                self._problems.append(
-                    f"conversation {number} is not laid out as its format says ({type(error).__name__})"
-                )
-                continue
-            if made.id not in seen:
-                seen.add(made.id)
-                yield imported
+        for done, group in groups:
+            before, conversations = len(self._unread), self._conversations(group)
+            lost = self._unread[before:] if len(conversations) == 1 else []
+            for conversation in conversations:
+                try:
+                    made = SessionEvents(conversation, source, undated, lost)
+                    imported = self._masked(made.events)
+                except MALFORMED as error:
+                    self._lose(group, error)
+                    continue
+                if made.id not in seen:
+                    seen.add(made.id)
+                    yield imported
+            self._progress("Converting", done, len(groups))
+        if self._without_content and not seen:
+            raise UsageError(
+                f"{self.path} was recorded without content: it has no prompts, arguments or results. If they are in "
+                "log records, import those too, in the same file. Otherwise switch on the capture of content where it "
+                "is recorded, or export it with inputs and outputs."
+            )
+        if not seen:
+            causes = "".join(f" {each[0].upper()}{each[1:]}." for each in self.problems[:3])
+            raise UsageError(f"{self.path} holds no model request and no tool call that can be read.{causes}")
+        if self._without_content:
+            self._problems.append(f"{count(self._without_content, 'span')} had been recorded without content")
+
+    def _conversations(self, group: Group) -> list[TracedConversation]:
+        try:
+            tree = SpanTree(group.spans)
+            requests = group.requests + tree.requests
+            threads = Threads(kept := list(filter(has_content, requests)))
+            self._without_content += len(requests) - len(kept) + runs.match(threads, tree.runs)
+        except MALFORMED as error:
+            self._lose(group, error)
+            return []
+        self._unread += sightings.unread(group.seen, threads.conversations, bool(group.spans))
+        return sorted(threads.conversations, key=lambda each: each.position)
+
+    def _lose(self, group: Group, error: Exception) -> None:
+        place = next((f" with a call at {each}" for each in group.seen.values()), "")
+        self._problems.append(f"a conversation{place} was not imported: {cause(error)}")
 
     def _masked(self, events: list[ev.Event]) -> ImportedSession:
         masker = Masker(self._settings.mask)

@@ -13,6 +13,7 @@ from playground.text import as_text
 from playground.traffic.turns import Json, Tokens
 
 _LATEST_TIME = 1e11
+_SORTED = json.JSONEncoder(sort_keys=True)
 _PROVIDERS = {"openai": "openai", "anthropic": "anthropic", "groq": "groq", "deepseek": "deepseek"}
 _PROVIDERS |= {"gcp.gemini": "gemini", "google-gla": "gemini", "google_genai": "gemini", "mistral_ai": "mistral"}
 _PROVIDERS |= {"aws.bedrock": "bedrock", "gcp.vertex_ai": "vertex_ai", "ollama": "ollama_chat", "x_ai": "xai"}
@@ -26,11 +27,22 @@ def mapping(value: Any) -> Json:
 
 
 def first(holder: Json, *names: str) -> Any:
-    return next((holder[name] for name in names if holder.get(name) not in (None, "")), None)
+    for name in names:
+        if (value := holder.get(name)) is not None and value != "":
+            return value
+    return None
 
 
 def label(value: Any) -> str:
     return "" if value is None else as_text(value)
+
+
+def arguments_of(written: str) -> tuple[Any, bool]:
+    """A call's arguments as a value, and whether they had been encoded twice."""
+    text = written.strip() or "{}"
+    if text.startswith('"') and isinstance(inner := as_value(as_value(text, scalars=True)), dict):
+        return inner, True
+    return as_value(text), False
 
 
 def moment(value: Any) -> float | None:
@@ -65,8 +77,11 @@ def usage(counts: Any) -> Tokens | None:
     counts = mapping(counts)
     sent = first(counts, "input_tokens", "prompt_tokens", "input", "promptTokens")
     details = mapping(first(counts, "input_token_details", "input_tokens_details", "prompt_tokens_details"))
-    cached = first(details, "cache_read", "cached_tokens") or counts.get("cache_read_tokens")
-    return tokens(sent, first(counts, "output_tokens", "completion_tokens", "output", "completionTokens"), cached)
+    cached = first(details, "cache_read", "cached_tokens") or first(counts, "cache_read_tokens", "cached_input_tokens")
+    details = mapping(first(counts, "output_token_details", "output_tokens_details", "completion_tokens_details"))
+    thought = first(details, "reasoning", "reasoning_tokens") or counts.get("reasoning_output_tokens")
+    written = first(counts, "output_tokens", "completion_tokens", "output", "completionTokens")
+    return tokens(sent, written, cached, thought)
 
 
 def model_name(model: Any, provider: Any = None) -> str | None:
@@ -94,9 +109,10 @@ def failure(message: Any, kind: Any = None, traceback: Any = None) -> ev.Failure
 def unflattened(attributes: Json, prefix: str) -> list[Any]:
     """The list that `prefix.0.a.b` and its like spell out. Lists further in stay keyed by their numbers."""
     tree: Json = {}
+    start = f"{prefix}."
     for key, value in attributes.items():
-        if key.startswith(f"{prefix}."):
-            *steps, last = key[len(prefix) + 1 :].split(".", 20)
+        if key.startswith(start):
+            *steps, last = key[len(start) :].split(".", 20)
             holder = tree
             for step in steps:
                 holder = holder.setdefault(step, {})
@@ -109,4 +125,4 @@ def numbered(tree: Json | None) -> list[Any]:
 
 
 def canonical(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
+    return _SORTED.encode(value)

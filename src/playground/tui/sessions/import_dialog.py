@@ -13,6 +13,7 @@ from textual.strip import Strip
 from playground.errors import UsageError
 from playground.files.typed_paths import typed_path
 from playground.importers import locating
+from playground.importers.tool_masks import ToolMasks
 from playground.importers.trace_file import ImportedSession, TraceFile
 from playground.sessions import store
 from playground.text import count, one_line
@@ -84,11 +85,12 @@ async def choose_file(ui: Workbench, named: str = "") -> Path | None:
         return path
     trace, found = await _read(ui, path)
     if trace.problems:
-        ui.notify("\n".join(trace.problems[:5]), title="Passed over", severity="warning")
-    if not found:
-        raise UsageError(f"Nothing in {path} could be imported.")
+        more = [f"`playground import --list` names the other {len(trace.problems) - 5}."] * (len(trace.problems) > 5)
+        ui.notify("\n".join(trace.problems[:5] + more), title="Passed over", severity="warning")
     if not (chosen := found if len(found) == 1 else await ui.ask(ImportDialog(path.name, found))):
         return None
+    if refusal := next(filter(None, (each.refusal_in(folder) for each in chosen)), ""):
+        raise UsageError(refusal)
     paths = await asyncio.to_thread(lambda: [each.save(folder)[0] for each in chosen])
     if len(paths) > 1:
         ui.notify(f"Imported {count(len(paths), 'conversation')}.")
@@ -104,7 +106,7 @@ async def _read(ui: Workbench, path: Path) -> tuple[TraceFile, list[ImportedSess
         state = f"{stage} {'━' * filled}{'─' * (10 - filled)}"
 
     def read() -> tuple[TraceFile, list[ImportedSession]]:
-        trace = TraceFile(path, ui.settings, progress, ui.catalog.tools.values())
+        trace = TraceFile(path, ui.settings, progress, ToolMasks(ui.settings, ui.catalog))
         return trace, list(trace)
 
     reading = asyncio.ensure_future(asyncio.to_thread(read))
