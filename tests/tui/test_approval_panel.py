@@ -212,7 +212,7 @@ async def test_a_sentence_that_reruns_a_stopped_call_does_not_approve_it_too(sta
         await user.decides("escape")
         await user.waits(1)
         await user.press("escape")
-        await type_out(user, "ry", 0.5)
+        await type_out(user, "ry", 0.3)
         await user.sees("A model wrote this call")
         await asyncio.sleep(PAUSE + 0.1)
     assert not Path("ran.txt").exists()

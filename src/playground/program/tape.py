@@ -165,7 +165,7 @@ class Tape:
         if found:
             outcome = "The recorded reply is used" if take else "It goes to the model"
             self.problem = f"This request differs from the recorded one, first at {found[0].path}. {outcome}.", []
-        self._has_arrived |= bool(take and self.until and take.step.id == self.until.proposed.step)
+        self._has_arrived |= bool(take and isinstance(self.until, Call) and take.step.id == self.until.proposed.step)
         return take
 
     def _nearest(self, request: Request, is_amended: bool) -> tuple[Take | None, list[Difference], bool]:
