@@ -74,3 +74,8 @@ def test_piped_input_is_recorded_however_it_is_read(providers, reading):
 
 def test_output_is_stored_as_the_screen_was_left():
     assert as_plain_text("\x1b[1mone\x1b[0m\r\n10%\r\x1b[Kdone\r\n", 80) == "one\ndone\n"
+
+
+async def test_a_progress_bar_takes_one_line():
+    run = await watched(program("for n in range(101): print(f'\\r{n}%', end='', flush=True)"), terminal=True)
+    assert run.output == "100%"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import Callable
 
 from playground.ipc.connection import READ_SIZE
@@ -17,6 +18,8 @@ _FLUSH_SECONDS = 0.1
 _FLOOD_BYTES = 8_000
 """What each flush keeps, as a head and a tail, once `max_output_bytes` have been printed since the last request."""
 _TAIL_BYTES = 20_000
+_REDRAWS = re.compile(rb"\r[^\r\n]|\x1b\[\d*[AF]")
+_FRAME_SECONDS, _ANIMATION_SECONDS = 0.3, 10.0
 
 
 class Console:
@@ -39,6 +42,7 @@ class Console:
         self.is_held: Callable[[], bool] = lambda: False
         self.echo, self.is_input_ended, self.printed_at = b"", False, 0.0
         self._printed: Output | None = None
+        self._redrawn_at = 0.0
         self._unsent, self._tail, self._since_request = b"", b"", 0
         for descriptor in filter(None, [self._output, self._input]):
             os.set_blocking(descriptor, False)
@@ -89,6 +93,7 @@ class Console:
         if self.terminal:
             self.terminal.printed(data)
         self.printed_at, self._tail = self._loop.time(), (self._tail + data)[-_TAIL_BYTES:]
+        self._redrawn_at = self.printed_at if _REDRAWS.search(data) else self._redrawn_at
         if self._printed is None:
             self._printed = Output(max(self._limit - self._since_request, _FLOOD_BYTES))
             self._loop.call_later(_FLUSH_SECONDS, self._flush_when_ready, self._printed, self.printed_at)
@@ -99,10 +104,14 @@ class Console:
         return True
 
     def _flush_when_ready(self, printed: Output, began: float) -> None:
-        """Wait a moment for the rest of a line, as long as that is still growing. A prompt is not."""
+        """Wait a moment for the rest of a line, as long as that is still growing. A prompt is not.
+
+        A spinner or a progress bar is waited for longer, so that it takes one line and not one for each frame.
+        """
         now = self._loop.time()
         is_growing = now < min(self.printed_at + _FLUSH_SECONDS / 4, began + 1) and not self._tail.endswith(b"\n")
-        if printed is self._printed and (is_growing or self.is_held()):
+        is_animated = now < min(self._redrawn_at + _FRAME_SECONDS, began + _ANIMATION_SECONDS)
+        if printed is self._printed and (is_growing or is_animated or self.is_held()):
             self._loop.call_later(_FLUSH_SECONDS / 4, self._flush_when_ready, printed, began)
         elif printed is self._printed:
             self.flush()

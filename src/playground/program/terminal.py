@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pyte
 
 _SEQUENCE = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])|\x07")
-_MOVES_THE_CURSOR = re.compile(r"\x1b\[[\d;]*[A-HJKf]|\x08")
+_MOVES_THE_CURSOR = re.compile(r"\x1b\[[\d;]*[A-HJKf]|\x08|\r[^\r\n]")
 _QUERY = re.compile(rb"\x1b\[(6n|0?c)")
 _KEPT_BYTES = 100_000
 """Of output that no screen has shown yet. Emulation is slow, and earlier output has scrolled away."""
