@@ -188,3 +188,31 @@ async def test_the_program_gets_the_whole_screen_until_a_call_waits(providers):
         await user.sees("▶ charge")
         assert "back to the app" not in user.screen
         assert providers.requests[0][1]["messages"][0]["content"] == "hi"
+
+
+async def test_a_restart_drops_the_input_of_skipped_calls_and_names_the_state_that_they_kept(providers):
+    source = """
+        from agent_loop import loop
+        kept, said = {}, []
+        def remember(n):
+            kept[n] = input("what? ")
+        def recall(n):
+            return %s
+        for _ in range(2):
+            run = lambda name, given: globals()[name](**given)
+            loop(run, "remember", "recall", prompt=input("you> "), history=said)
+    """
+    providers.script += [[["remember", {"n": 1}]], "Kept.", [["recall", {"n": 1}]], "Recalled."]
+    async with running(program(source % "1 / 0"), approve="all") as user:
+        await user.says("one")
+        await user.sees("│ what?")
+        await user.says("a colour")
+        await user.sees("│ Kept.")
+        await user.says("two")
+        await user.sees("agent.py: ended")
+        program(source % "kept[n]")
+        user.main.go_to(user.main.notebook)
+        user.main.select(user.calls[1])
+        await user.press("r")
+        await user.sees("recall may need what remember kept in memory")
+        assert "❯ two" in user.screen

@@ -13,6 +13,7 @@ from playground.ipc.definition import ToolSpec
 from playground.ipc.outcome import FailureData, Outcome
 from playground.ipc.program_messages import Handling
 from playground.program.call_source import ProgramCall
+from playground.program.lost_state import lost_state_warning
 from playground.program.run_state import RunState, Send
 from playground.replay.comparison import Ignored, differences
 from playground.replay.recorded import outcome_of
@@ -67,6 +68,7 @@ class ProgramCalls:
         """By the call's id."""
         self.by_key: dict[str, OpenCall] = {}
         """By the id that the hooks know it by."""
+        self._skipped: list[Call] = []
 
     def id_of(self, key: str | None) -> str | None:
         return self.by_key[key].run.call.id if key in self.by_key else None
@@ -144,6 +146,11 @@ class ProgramCalls:
             if not run.call.finished:
                 await run.validate()
                 await run.complete()
+                if warning := self._skipped and lost_state_warning(run.call, old, self._skipped):
+                    place = run.call.proposed.conversation
+                    self._runner.session.append(
+                        ev.Noted(id=new_id("note"), text=warning, severity="warning", conversation=place)
+                    )
             if self._state.is_test:
                 self._compare(old, run.call, source.send)
         finally:
@@ -208,6 +215,7 @@ class ProgramCalls:
         if memory := self._state.memory:
             if self._was_approved(old):
                 memory.approved.add(run.call.id)
+                self._skipped.append(run.call)
             if old.id in memory.keepsakes:
                 memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
         error = old.error and {"type": old.error.type, "message": old.error.message}

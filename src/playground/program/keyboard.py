@@ -54,7 +54,9 @@ class Keyboard:
         self.wants_secret = self.has_screen = False
         self._line: _Line | None = None
         self._read_bytes = 0
-        self._recorded = deque(state.tape.typed if state.tape else ())
+        # A call that is answered from the record asks nothing, so its input would go to a later question.
+        unasked = state.tape.typed_in_calls if state.tape and state.restart and not state.restart.afresh else ()
+        self._recorded = deque(each for each in (state.tape.typed if state.tape else ()) if each.id not in unasked)
         console.listeners.append(lambda data: self._record_if_echoed())
         console.is_held = lambda: self.has_screen or (self._line is not None and bool(self._line.ending))
         self._typing = asyncio.create_task(self._type_recorded())

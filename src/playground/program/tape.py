@@ -67,6 +67,7 @@ class Tape:
     Attributes:
         enclosing: The ids of the calls that `until` was made inside. They must really run again to reach it.
         typed: The lines that the program read.
+        typed_in_calls: The ids of those that were typed while a call ran, other than an enclosing one.
         inbound: The requests to its web server, each with the text of its response's note if it had one.
         problem: What was amiss with the latest request, with its differences.
         left: How many recorded requests have yet to be made.
@@ -90,6 +91,8 @@ class Tape:
             events = events[: next(made)]
         launches = [n for n, each in enumerate(events) if isinstance(each, ev.Noted) and each.kind == "launch"]
         self.typed: list[ev.Noted] = []
+        self.typed_in_calls: set[str] = set()
+        running: set[str] = set()
         self.inbound: list[tuple[ev.Noted, str | None]] = []
         self.had_terminal = any(isinstance(each := events[n], ev.Noted) and each.terminal for n in launches[-1:])
         responses = {
@@ -103,6 +106,9 @@ class Tape:
         for event in events[launches[-1] :] if launches else ():
             if isinstance(event, ev.Noted) and event.kind == "input":
                 self.typed.append(event)
+                self.typed_in_calls |= {event.id} if running - self.enclosing else set()
+            elif isinstance(event, ev.CallStarted | ev.CallFinished):
+                (running.add if isinstance(event, ev.CallStarted) else running.discard)(event.id)
             elif isinstance(event, ev.Noted) and event.kind == "inbound":
                 self.inbound.append((event, responses.get(event.id)))
             elif isinstance(event, ev.CallProposed) and event.step is None:
