@@ -10,7 +10,7 @@ from support.scripted import calls
 
 from playground.analysis import bar_cells, tool_statistics
 from playground.analysis.scale import Scale
-from playground.analysis.waterfall import Waterfall, breakdown, own_entries, rows
+from playground.analysis.waterfall import Waterfall, breakdown, rows
 from playground.engine.approval import Decision
 from playground.sessions import events as ev
 from playground.text import duration
@@ -27,7 +27,7 @@ def kinds(bar):
 def test_every_request_and_call_has_one_bar_whose_phases_lie_in_order_inside_it():
     timeline = tea_shop()
     waterfall = Waterfall(timeline)
-    tops = [group for branch, entries in own_entries(timeline) for group in waterfall.groups(branch, entries)]
+    tops = [group for branch, entries in timeline.tree.sections() for group in waterfall.groups(branch, entries)]
     assert [each.label for each in tops] == [
         *["Turn 1", "Turn 2", "By hand", "Turn 2", "Turn 3", "By hand", "Turn 4", "By hand"]
     ]

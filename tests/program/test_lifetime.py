@@ -145,6 +145,12 @@ def test_the_program_keeps_its_own_sitecustomize_and_its_own_playground(monkeypa
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_the_playground_dies_of_the_signal_that_its_program_died_of(number):
+    code = f"import signal; signal.raise_signal({int(number)})"
+    assert playground("run", "--", sys.executable, "-c", code).returncode == -number
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 async def test_if_the_playground_dies_no_waiting_call_runs_and_the_program_ends(providers, number):
     providers.script += [[["wipe", {"n": 1}]], "Done."]
     master, slave = os.openpty()

@@ -1,5 +1,6 @@
 """The app on a running program: its input and output, approval, the debugger, and fixing a call."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -144,7 +145,25 @@ async def test_a_call_with_no_function_says_how_to_name_one_and_a_restart_reads_
 async def test_a_long_prompt_is_folded(providers):
     providers.script += ["Done."]
     async with running(program("from agent_loop import loop\nloop(print, 'work', prompt='rule\\n' * 80)")) as user:
-        await user.sees("… 340 more characters")
+        await user.sees("▸ 400 characters")
+        user.main.go_to(user.main.notebook)
+        await user.pilot.pause()
+        await user.press("home", "down", "space")
+        await until(lambda: user.screen.count("  rule  ") > 8)
+
+
+async def test_a_call_that_the_provider_holds_cannot_be_edited_or_answered(providers):
+    asked = {"type": "mcp_approval_request", "id": "a1", "name": "drop_table", "arguments": "{}"}
+    reply = json.dumps({"object": "response", "id": "r1", "output": [asked]}).encode()
+    providers.script += [lambda handler, body: (200, "application/json", reply)]
+    source = """
+        import os, httpx2
+        body = {"model": "gpt-4.1", "input": "go", "tools": [{"type": "mcp", "server_label": "db"}]}
+        httpx2.post(os.environ["OPENAI_BASE_URL"] + "/responses", json=body)
+    """
+    async with running(program(source)) as user:
+        await user.sees("y run  n deny")
+        assert "e edit" not in user.screen and "m answer" not in user.screen
 
 
 async def test_an_experiment_goes_on_live_from_its_request_and_holds_for_later_ones(providers):

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from playground.sessions import events as ev
-from playground.sessions.entries import Call, Entry, Prompt, Step
-from playground.sessions.timeline import Branch, Timeline
+from playground.sessions.call_tree import CallTree
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
+from playground.sessions.timeline import Timeline
 from playground.text import duration
 
 PhaseKind = Literal[
@@ -49,14 +50,15 @@ class Bar:
     """One row. Times are seconds since the epoch.
 
     Attributes:
-        kind: `turn` and `by_hand` hold `model` and `call` bars, and a call holds its `span` bars.
+        kind: `turn` and `by_hand` hold `model` and `call` bars. A call holds its `span` bars, and the turns that it
+            started. A server's `inbound` request holds those too.
         entry: The notebook's cell for it. A span's is its call.
         status: A call's status, or `running`, or `stopped` for a reply that the user ended.
         phases: In order, and never overlapping.
     """
 
     id: str
-    kind: Literal["turn", "by_hand", "model", "call", "span"]
+    kind: Literal["turn", "by_hand", "inbound", "model", "call", "span"]
     label: str
     start: float
     end: float
@@ -71,6 +73,10 @@ class Bar:
         return (self.end - self.start) * 1000
 
     @property
+    def is_group(self) -> bool:
+        return self.kind in ("turn", "by_hand", "inbound")
+
+    @property
     def own_ms(self) -> float | None:
         """The figure beside the bar, if it is known. For a call it is the tool's own time, as everywhere else."""
         entry = self.entry
@@ -78,7 +84,7 @@ class Bar:
             return entry.duration_ms
         if self.kind == "model" and isinstance(entry, Step) and entry.reply and not entry.reply.timed:
             return None
-        if self.kind in ("turn", "by_hand") and self.children:
+        if self.is_group and self.children:
             ends = self.children[0], self.children[-1]
             return None if any(each.own_ms is None for each in ends) else self.ms
         return self.ms
@@ -99,8 +105,12 @@ class Bar:
 
     def all_phases(self) -> Iterator[Phase]:
         """Its phases, or for a group those of its requests and calls."""
-        for bar in self.children if self.kind in ("turn", "by_hand") else [self]:
-            yield from bar.phases
+        for bar in self.children if self.is_group else [self]:
+            yield from bar.all_phases() if bar.is_group else bar.phases
+
+    def hold(self, bar: Bar) -> None:
+        self.children.append(bar)
+        self.start, self.end = min(self.start, bar.start), max(self.end, bar.end)
 
     def advance(self, kind: PhaseKind, end: float, start: float = 0) -> None:
         """Add a phase. Clocks can be set back, so it is cut to fit after the others and inside the bar."""
@@ -126,14 +136,6 @@ def rows(bars: Iterable[Bar]) -> Iterator[tuple[int, Bar]]:
             levels.append(iter(bar.children))
 
 
-def own_entries(timeline: Timeline) -> Iterator[tuple[Branch, list[Entry]]]:
-    """Each branch with the entries that happened on it, so that none comes twice."""
-    seen: set[Entry] = set()
-    for branch in timeline.branches.values():
-        yield branch, [entry for entry in branch.entries if entry not in seen]
-        seen.update(branch.entries)
-
-
 class Waterfall:
     """Makes the bars of a timeline, which may still be growing. Those of finished entries are made once."""
 
@@ -141,30 +143,70 @@ class Waterfall:
         self.timeline = timeline
         self._finished: dict[Entry, Bar] = {}
 
-    def groups(self, branch: Branch, entries: Iterable[Entry] | None = None) -> list[Bar]:
-        """A bar for each turn and each run of calls by hand, from all of a branch's entries or the given ones."""
+    def groups(self, branch: Branch, entries: Iterable[Entry] | None = None, tree: CallTree | None = None) -> list[Bar]:
+        """A bar for each turn, run of calls by hand and inbound request, from a branch's roots or the given ones."""
+        tree = tree or self.timeline.nesting
+        if entries is None:
+            entries = tree.roots(branch) if tree else branch.entries
         prompts = {entry.turn: entry for entry in branch.entries if isinstance(entry, Prompt)}
+        return self._groups(entries, tree, {(branch, turn): prompt for turn, prompt in prompts.items()}, branch)
+
+    def _groups(
+        self, entries: Iterable[Entry], tree: CallTree | None, prompts: dict[tuple[Branch, int], Prompt], branch: Branch
+    ) -> list[Bar]:
         groups: list[Bar] = []
-        turns: dict[int, Bar] = {}
-        for entry in branch.entries if entries is None else entries:
-            if not isinstance(entry, Prompt | Step | Call):
+        turns: dict[tuple[Branch, int], Bar] = {}
+        for entry in entries:
+            if isinstance(entry, Note):
+                groups += [self._inbound(entry, tree)] if tree and entry in tree.children else []
                 continue
+            is_inner = tree is not None and entry in tree.parents
+            key = tree.branch_of[entry] if tree and is_inner else branch, entry.turn
             if isinstance(entry, Call) and not entry.in_conversation:
+                if is_inner:
+                    groups.append(self._with_inner(entry, tree))
+                    continue
                 name = "Imported calls" if entry.origin == "import" else f"By {entry.proposed.client or 'hand'}"
                 if not groups or groups[-1].kind != "by_hand" or groups[-1].label != name:
                     groups.append(Bar(f"by_hand/{entry.id}", "by_hand", name, entry.at, entry.at, entry))
                 group = groups[-1]
-            elif (turn := turns.get(entry.turn)) is None:
-                prompt = prompts.get(entry.turn, entry)
-                group = Bar(f"turn/{entry.id}", "turn", f"Turn {entry.turn}", entry.at, entry.at, prompt)
-                groups.append(turns.setdefault(entry.turn, group))
+            elif (turn := turns.get(key)) is None:
+                prompt, label = prompts.get(key, entry), f"Conversation {key[0].id}" if is_inner else f"Turn {key[1]}"
+                group = Bar(f"turn/{entry.id}", "turn", label, entry.at, entry.at, prompt)
+                groups.append(turns.setdefault(key, group))
             else:
                 group = turn
+            if isinstance(entry, Step) and is_inner and entry.agent and not group.children:
+                group.label = entry.agent
             if not isinstance(entry, Prompt):
-                group.children.append(bar := self.bar(entry))
-                group.start, group.end = min(group.start, bar.start), max(group.end, bar.end)
+                group.hold(bar := self._with_inner(entry, tree))
                 group.status = bar.status if bar.kind == "model" else group.status
         return groups
+
+    def _inner(self, parent: Entry, tree: CallTree) -> list[Bar]:
+        return self._groups(tree.children[parent], tree, {}, tree.branch_of[parent])
+
+    def _inbound(self, note: Note, tree: CallTree) -> Bar:
+        end = max(each.at for each in [note, *tree.children[note]])
+        bar = Bar(f"inbound/{note.id}", "inbound", " ".join(note.text.split()[:2]), note.at, end, note)
+        for inner in self._inner(note, tree):
+            bar.hold(inner)
+        return bar
+
+    def _with_inner(self, entry: Step | Call, tree: CallTree | None) -> Bar:
+        """The waits for a person inside a call are drawn where they were, as waits of that call too."""
+        own = self.bar(entry)
+        if tree is None or entry not in tree.children:
+            return own
+        inner, ran = self._inner(entry, tree), ("queue", "run", "debugger", "return")
+        bar = replace(own, children=own.children + inner, phases=[each for each in own.phases if each.kind not in ran])
+        if begun := min((each.start for each in own.phases if each.kind in ran), default=None):
+            waits = (phase for each in inner for phase in each.all_phases() if phase.kind in HUMAN)
+            for kind, start, end in sorted(waits, key=lambda phase: phase.start):
+                bar.advance("run", start, begun)
+                bar.advance(kind, end, start)
+            bar.advance("run", bar.end, begun)
+        return bar
 
     def bar(self, entry: Step | Call) -> Bar:
         if bar := self._finished.get(entry):

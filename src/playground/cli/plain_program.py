@@ -24,7 +24,7 @@ _KEPT_EVENTS = 2_000
 
 
 async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
-    """The program's exit status, or 1 if it differs from the tape."""
+    """The program's exit status, which is negative for a signal, or 1 if it differs from the tape."""
     at_terminal = has_keyboard()
     session, tools, loop = Session(settings, save=tape is None), ProgramTools(), asyncio.get_running_loop()
     runner = CallRunner(settings, tools, session, can_debug=at_terminal)
@@ -57,7 +57,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
         tell(f"playground: the same as the recording, in {count(tape.length, 'request')}.")
     elif session.is_saved:
         tell(f"playground: {session.timeline.totals} · session {session.timeline.id}")
-    return status if status >= 0 else 128 - status
+    return status
 
 
 def _show(data: bytes) -> None:

@@ -35,7 +35,8 @@ class Terminal:
             tell(f"\n{question.call.tool} {as_json(question.validated.values, 2)}")
             if question.why:
                 tell(question.why)
-            choices = "y run, n deny, e edit, m answer" + (", a always" if question.always else "")
+            choices = "y run, n deny" + ("" if question.validated.why_fixed else ", e edit, m answer")
+            choices += ", a always" if question.always else ""
             self._said = ""
             try:
                 await asyncio.sleep(_READING_TIME)
@@ -64,6 +65,8 @@ class Terminal:
                 if answer.strip().lower() in ("y", "yes"):
                     self._runner.allow(question.always)
                     return Decision("run")
+            case "e" | "m" if question.validated.why_fixed:
+                tell(f"This call can only be run or denied. {question.validated.why_fixed}")
             case "m":
                 return Decision(
                     "answer", answer=typed_value(rest or await _read_line("Answer (text or JSON): "), set())

@@ -12,10 +12,10 @@ from rich.cells import set_cell_size
 from playground.analysis import bar_cells
 from playground.analysis.differences import outcome
 from playground.analysis.scale import Scale
-from playground.analysis.waterfall import PHASE_NAMES, Waterfall, breakdown, own_entries, rows
+from playground.analysis.waterfall import PHASE_NAMES, Waterfall, breakdown, rows
 from playground.exports.details import sections, span_outline
-from playground.sessions.entries import Call, Entry, Note, Prompt, Step
-from playground.sessions.timeline import Branch, Timeline, Totals
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
+from playground.sessions.timeline import Timeline, Totals
 from playground.text import call_line, count, duration, one_line, time_taken
 
 _LABEL, _FIGURE, _FLAGS = 28, 12, 18
@@ -28,22 +28,25 @@ def _heading(timeline: Timeline) -> Iterator[str]:
 
 
 def _branch_heading(timeline: Timeline, branch: Branch) -> Iterator[str]:
-    if len(timeline.branches) > 1:
-        yield f"\n== Branch {branch.id}{' (current)' if branch is timeline.branch else ''} =="
+    if len(timeline.tops) > 1:
+        yield f"\n== Branch {branch.id}{' (current)' if branch is timeline.top else ''} =="
 
 
 def conversation(timeline: Timeline, full: bool) -> Iterator[str]:
     yield from _heading(timeline)
-    for branch, entries in own_entries(timeline):
+    for branch, entries in timeline.tree.sections():
         yield from _branch_heading(timeline, branch)
-        for entry in entries:
-            yield from _entry(entry, full)
+        for depth, entry in timeline.tree.walk(entries):
+            for text in _entry(entry, full):
+                yield textwrap.indent(text.lstrip("\n") if depth else text, "  │ " * depth, lambda line: True)
 
 
 def _entry(entry: Entry, full: bool) -> Iterator[str]:
     match entry:
         case Prompt():
             yield "\n" + textwrap.indent(entry.text, "> ", lambda line: True)
+        case Note(kind="inbound" | "response"):
+            yield f"{'→' if entry.kind == 'inbound' else '←'} {entry.text if full else one_line(entry.text)}"
         case Note():
             yield f"({entry.text})"
             if full and entry.detail:
@@ -78,7 +81,7 @@ def waterfall(timeline: Timeline) -> Iterator[str]:
     width = max(shutil.get_terminal_size().columns - _LABEL - _FIGURE - _FLAGS, 20)
     bars = Waterfall(timeline)
     yield from _heading(timeline)
-    for branch, entries in own_entries(timeline):
+    for branch, entries in timeline.tree.sections():
         yield from _branch_heading(timeline, branch)
         for group in bars.groups(branch, entries):
             scale = Scale([group], fold=True)

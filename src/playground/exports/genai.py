@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from playground.analysis.waterfall import PHASE_NAMES, Bar, Waterfall, breakdown, own_entries, rows
+from playground.analysis.waterfall import PHASE_NAMES, Bar, Waterfall, breakdown, rows
 from playground.exports.details import cut
 from playground.sessions import events as ev
 from playground.sessions import history
-from playground.sessions.entries import Call, Prompt, Step
-from playground.sessions.timeline import Branch, Timeline, Totals
+from playground.sessions.entries import Branch, Call, Prompt, Step
+from playground.sessions.timeline import Timeline, Totals
 from playground.text import as_text, encodable, strict_json
 
 AGENT = "playground"
@@ -53,11 +54,11 @@ class ExportedSpan:
 
 def spans(timeline: Timeline) -> Iterator[ExportedSpan]:
     waterfall = Waterfall(timeline)
-    for branch, entries in own_entries(timeline):
-        conversation = _Conversation(timeline, branch)
+    conversation_in = functools.cache(functools.partial(_Conversation, timeline))
+    for branch, entries in timeline.tree.sections():
         for group in waterfall.groups(branch, entries):
-            for root in [group] if group.kind == "turn" else group.children:
-                yield from _Trace(conversation, root).spans()
+            for root in group.children if group.kind == "by_hand" else [group]:
+                yield from _Trace(conversation_in, branch, root).spans()
 
 
 class _Conversation:
@@ -90,9 +91,11 @@ class _Conversation:
 
 
 class _Trace:
-    def __init__(self, conversation: _Conversation, root: Bar) -> None:
-        self._conversation, self._root = conversation, root
-        self._timeline = conversation.timeline
+    def __init__(self, conversation_in: Callable[[Branch], _Conversation], branch: Branch, root: Bar) -> None:
+        self._conversation_in, self._branch, self._root = conversation_in, branch, root
+        self._conversation = conversation_in(branch)
+        """That of the span which is being made."""
+        self._timeline = self._conversation.timeline
         self._offer: tuple[int, tuple[str, ...]] | None = None
 
     def spans(self) -> Iterator[ExportedSpan]:
@@ -100,10 +103,15 @@ class _Trace:
         for depth, bar in rows([self._root]):
             path[depth + 1 :] = [bar.id]
             parent, entry = path[depth], bar.entry
+            self._conversation = self._conversation_in(
+                self._timeline.tree.branch_of[entry] if entry.parent else self._branch
+            )
             if bar.span:
                 yield self._span(bar.id, parent, bar.label, bar.start, bar.end, _inner(bar.span), bar.span.error)
             elif bar.kind == "turn":
-                yield self._turn(bar)
+                yield self._turn(bar, parent)
+            elif bar.kind == "inbound":
+                yield self._span(bar.id, parent, bar.label, bar.start, bar.end, {}, None)
             elif isinstance(entry, Step):
                 yield self._chat(bar, entry, parent)
             elif isinstance(entry, Call):
@@ -128,13 +136,14 @@ class _Trace:
             given.get("gen_ai.operation.name") == "chat",
         )
 
-    def _turn(self, bar: Bar) -> ExportedSpan:
+    def _turn(self, bar: Bar, parent: str | None) -> ExportedSpan:
         steps = [child.entry for child in bar.children if isinstance(child.entry, Step)]
         totals, last = Totals.of(steps), steps[-1].reply if steps else None
         prompt = [{"role": "user", "content": bar.entry.text}] if isinstance(bar.entry, Prompt) else []
+        agent = (steps[0].agent if steps else "") or AGENT
         attributes = {
             "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.agent.name": AGENT,
+            "gen_ai.agent.name": agent,
             "gen_ai.usage.input_tokens": totals.input_tokens,
             "gen_ai.usage.output_tokens": totals.output_tokens,
             "gen_ai.input.messages": as_text([_message(each) for each in prompt]),
@@ -143,7 +152,7 @@ class _Trace:
             "error.type": last and last.error and last.error.type,
         }
         error = last.error.message if last and last.error else None
-        return self._span(bar.id, None, f"invoke_agent {AGENT}", bar.start, bar.end, attributes, error)
+        return self._span(bar.id, parent, f"invoke_agent {agent}", bar.start, bar.end, attributes, error)
 
     def _chat(self, bar: Bar, step: Step, parent: str | None) -> ExportedSpan:
         config, reply = step.config, step.reply

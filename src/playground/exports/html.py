@@ -9,13 +9,13 @@ from pathlib import Path
 
 from playground.analysis import tool_statistics
 from playground.analysis.scale import Scale
-from playground.analysis.waterfall import PHASE_NAMES, Bar, Phase, Waterfall, breakdown, extent_ms, own_entries, rows
+from playground.analysis.waterfall import PHASE_NAMES, Bar, Phase, Waterfall, breakdown, extent_ms, rows
 from playground.exports.details import cut, sections
 from playground.sessions import attachments, history
 from playground.sessions import events as ev
-from playground.sessions.entries import Call, Entry, Note, Prompt, Step
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
 from playground.sessions.pictures import SENDABLE_TYPES
-from playground.sessions.timeline import Branch, Timeline, Totals
+from playground.sessions.timeline import Timeline, Totals
 from playground.text import call_line, count, duration, one_line, time_taken, visible
 
 _MAX_VALUE, _MAX_SPAN_VALUE = 100_000, 2_000
@@ -89,26 +89,27 @@ class _Page:
         yield '<p class="legend">'
         yield from (f'<span><i class="{kind}"></i>{name}</span>' for kind, name in PHASE_NAMES.items())
         yield "</p></header><main>"
-        for branch, entries in own_entries(timeline):
+        for branch, entries in timeline.tree.sections():
             yield from self._branch(branch, entries)
         yield from self._figures()
         yield "</main></body></html>"
 
     def _branch(self, branch: Branch, entries: list[Entry]) -> Iterator[str]:
-        if len(self._timeline.branches) > 1:
-            yield f"<h2>Branch {_text(branch.id)}{' (current)' if branch is self._timeline.branch else ''}</h2>"
-        own = set(entries)
-        if shared := [entry for entry in branch.entries if entry not in own]:
+        if len(self._timeline.tops) > 1:
+            yield f"<h2>Branch {_text(branch.id)}{' (current)' if branch is self._timeline.top else ''}</h2>"
+        tree = self._timeline.tree
+        if shared := [entry for entry in branch.entries if tree.branch_of[entry] is not branch]:
             yield f'<p class="facts">Goes on from <a href="#cell-{self._number(shared[-1])}">this point</a>.</p>'
         groups = self._waterfall.groups(branch, entries)
         if len(groups) > 1:
             yield from self._chart("Session", groups, ((0, group) for group in groups))
         opening = {group.id.partition("/")[2]: group for group in groups}
-        for entry in entries:
+        for depth, entry in tree.walk(entries):
             if group := opening.get(entry.id):
-                yield f'<h3 id="cell-{self._number(group)}">{group.label}</h3>'
+                yield f'<h3 id="cell-{self._number(group)}">{_text(group.label)}</h3>'
                 yield from self._chart("Waterfall", [group], rows(group.children))
-            yield f'<article id="cell-{self._number(entry)}" class="{type(entry).__name__.lower()}">'
+            indent = f' style="margin-left:{min(depth, _DEEPEST_INDENT) * 1.5}rem"' if depth else ""
+            yield f'<article id="cell-{self._number(entry)}" class="{type(entry).__name__.lower()}"{indent}>'
             yield from self._entry(entry)
             yield "</article>"
 
@@ -119,7 +120,7 @@ class _Page:
         yield f'<details class="waterfall" open><summary>{title} · {time_taken(extent)}'
         yield f"{note}</summary>{_facts(_times(phase for group in groups for phase in group.all_phases()))}"
         for depth, bar in bars:
-            grouping = bar.kind in ("turn", "by_hand")
+            grouping = bar in groups
             anchor = "" if grouping else f' id="bar-{self._number(bar.id)}"'
             label = f"{bar.label}: {one_line(bar.entry.text, 60)}" if isinstance(bar.entry, Prompt) else bar.label
             flags = ", ".join(bar.flags)

@@ -6,10 +6,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from playground.analysis.waterfall import own_entries
 from playground.sessions import attachments, history
 from playground.sessions import events as ev
-from playground.sessions.entries import Call
 from playground.sessions.store import dump_event
 from playground.sessions.timeline import Timeline
 from playground.text import as_json
@@ -30,10 +28,10 @@ def render(timeline: Timeline) -> str:
         "started": timeline.started,
         "branch": timeline.branch.id,
     }
-    branch_of = {entry: branch.id for branch, own in own_entries(timeline) for entry in own if isinstance(entry, Call)}
+    branch_of = timeline.tree.branch_of
     lists: dict[str, Iterable[Any]] = {
         "messages": history.messages(timeline),
-        "calls": (call.record() | {"branch": branch_of[call]} for call in timeline.calls.values()),
+        "calls": (call.record() | {"branch": branch_of[call].id} for call in timeline.calls.values()),
         "events": map(_with_content, timeline.events),
     }
     # Item by item, as one long call of the encoder would hold up every other thread, the screen's too.

@@ -7,7 +7,6 @@ import urllib.parse
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from playground.analysis.waterfall import own_entries
 from playground.exports.details import cut, sections, span_outline
 from playground.sessions import attachments, history
 from playground.sessions.entries import Call, Entry, Note, Prompt, Step
@@ -15,6 +14,7 @@ from playground.sessions.timeline import Timeline, Totals
 from playground.text import count, short_path, time_taken, visible
 
 _MAX_BLOCK = 20_000
+_DEEPEST = 8
 
 
 def render(timeline: Timeline) -> str:
@@ -23,11 +23,16 @@ def render(timeline: Timeline) -> str:
     blocks = [f"# Session {_code(timeline.id)}", " · ".join(facts)]
     if system := history.system_prompt(timeline.config, timeline.tools):
         blocks += ["## System prompt", _fence(cut(system, _MAX_BLOCK))]
-    for branch, entries in own_entries(timeline):
-        if len(timeline.branches) > 1:
-            blocks.append(f"# Branch {_code(branch.id)}{' (current)' if branch is timeline.branch else ''}")
-        blocks += [block for entry in entries for block in _entry(entry)]
+    for branch, entries in timeline.tree.sections():
+        if len(timeline.tops) > 1:
+            blocks.append(f"# Branch {_code(branch.id)}{' (current)' if branch is timeline.top else ''}")
+        blocks += [_quoted("\n\n".join(_entry(entry)), depth) for depth, entry in timeline.tree.walk(entries)]
     return "\n\n".join(blocks) + "\n"
+
+
+def _quoted(text: str, depth: int) -> str:
+    """What was made inside a call is a quotation under it."""
+    return "\n".join("> " * min(depth, _DEEPEST) + line for line in text.split("\n"))
 
 
 def _entry(entry: Entry) -> Iterator[str]:

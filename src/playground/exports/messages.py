@@ -6,8 +6,8 @@ from typing import Any
 
 from playground.analysis.recorded_text import exception_in
 from playground.sessions import history
-from playground.sessions.entries import Call, Step
-from playground.sessions.timeline import Branch, Timeline
+from playground.sessions.entries import Branch, Call, Step
+from playground.sessions.timeline import Timeline
 from playground.text import as_json
 
 

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from playground.analysis.waterfall import PHASE_NAMES, Bar, Waterfall, own_entries
+from playground.analysis.waterfall import PHASE_NAMES, Bar, Waterfall
 from playground.exports.details import cut
 from playground.sessions.entries import Call, Prompt, Step
 from playground.sessions.timeline import Timeline
@@ -33,7 +33,7 @@ class _Slice:
 
 def render(timeline: Timeline) -> str:
     waterfall = Waterfall(timeline)
-    branches = [(branch, waterfall.groups(branch, entries)) for branch, entries in own_entries(timeline)]
+    branches = [(branch, waterfall.groups(branch, entries)) for branch, entries in timeline.tree.sections()]
     origin = min((group.start for _, groups in branches for group in groups), default=0.0)
     events: list[TraceEvent] = []
     for process, (branch, groups) in enumerate(branches, 1):
@@ -78,7 +78,7 @@ def _slice(bar: Bar, origin: float) -> _Slice:
     inner: list[Bar | _Slice] = []
     children: list[Bar | _Slice] = list(bar.children)
     for kind, start, end in bar.phases if bar.kind != "span" else []:
-        held, children = (children, []) if kind == "run" else ([], children)
+        held, children = (children, []) if kind == "run" and all(each.span for each in bar.children) else ([], children)
         inner.append(_Slice(PHASE_NAMES[kind], kind, micros(start), micros(end), {}, held))
     name = bar.label + "".join(f" ({mark})" for mark in bar.marks if mark.startswith("stand-in"))
     name += " (duration unknown)" * (bar.own_ms is None)

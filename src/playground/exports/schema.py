@@ -48,6 +48,7 @@ class CallRecord(BaseModel):
     from_text: bool = Field(default=False, description="The model wrote it as text, and the user made it a call.")
     client: str = Field(default="", description="The MCP client that made it.")
     parent: str | None = Field(default=None, description="The id of the call that it was made inside.")
+    resumes: str | None = Field(default=None, description="The id of the paused call that it starts again.")
     attachments: list[AttachedFile] = []
     result_text: str = ""
     notes: list[str] = []

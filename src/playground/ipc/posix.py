@@ -6,7 +6,9 @@ import contextlib
 import faulthandler
 import fcntl
 import os
+import resource
 import signal
+import sys
 from collections.abc import Callable, Iterator
 
 INTERRUPT = signal.SIGUSR1
@@ -106,6 +108,18 @@ def is_in_foreground() -> bool:
 def kill_group(leader: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def die_of(number: int) -> int:
+    """End by a signal, with no core file. The first process of a container survives that, and gets a shell's status."""
+    for stream in sys.stdout, sys.stderr:
+        with contextlib.suppress(OSError):
+            stream.flush()
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if number != signal.SIGKILL:
+        signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    return 128 + number
 
 
 def describe_exit(code: int) -> str:

@@ -42,6 +42,7 @@ class Requesting(TypedDict):
     url: str
     body: str
     wants_stream: bool
+    agent: str
     is_fixed: bool
     handling: dict[str, Handling]
     inside: str | None

@@ -70,7 +70,9 @@ class ProgramCall:
             require_fit(self._spec.input_schema, arguments)
         values = {name: value for name, value in self._values.items() if name not in removed} | changes
         defaults = {name: value for name, value in self._defaults().items() if name not in values}
-        return Validated(self._spec, arguments, context, values | defaults, self._needs_approval)
+        return Validated(
+            self._spec, arguments, context, values | defaults, self._needs_approval, why_fixed=self._why_fixed
+        )
 
     def _defaults(self) -> dict[str, Any]:
         """Only of parameters that the model is offered. The function's others are the program's own business."""

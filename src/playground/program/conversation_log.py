@@ -16,6 +16,7 @@ from playground.sessions import recorded_requests
 from playground.sessions.entries import Call, Step
 from playground.sessions.recorded_requests import Base
 from playground.sessions.session import Severity, new_id
+from playground.sessions.timeline import ANOTHER_CONVERSATION
 from playground.text import count, one_line, same_json
 from playground.traffic import amendments, conversations
 from playground.traffic.amendments import Amendment
@@ -31,6 +32,7 @@ class LoggedConversation(Conversation):
     """`expected` holds the calls whose results are yet to be sent. `base` is its latest stored request."""
 
     branch: str = ""
+    agent: str = ""
     base: Base | None = None
     expected: list[Expected] = field(default_factory=list)
     amendments: list[Amendment] = field(default_factory=list)
@@ -80,7 +82,7 @@ class ConversationLog:
 
     def _begin(self, request: Request) -> LoggedConversation:
         """It may be a fork of another, whose amendments then hold for it too."""
-        branch = self._new_branch("another conversation") if self._known else self._first_branch
+        branch = self._new_branch(ANOTHER_CONVERSATION) if self._known else self._first_branch
         conversation = LoggedConversation(branch=branch)
         if request.previous or request.thread or any(isinstance(each, Reply) for each in request.turns):
             others = dict.fromkeys(each for other in self._known for each in other.amendments)
@@ -111,7 +113,9 @@ class ConversationLog:
         recorded, conversation.base = recorded_requests.record(
             name, request.url, request.body, request.format.history, base
         )
-        step = session.append(ev.Requested(id=name, recorded=recorded, conversation=branch, parent=parent))
+        step = session.append(
+            ev.Requested(id=name, recorded=recorded, conversation=branch, parent=parent, agent=conversation.agent)
+        )
         assert isinstance(step, Step)
         step.live, step.live_status, step.live_startup_ms = True, "waiting for the model", 0
         return step

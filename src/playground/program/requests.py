@@ -94,6 +94,7 @@ class ProgramRequests:
             return None
         await self._describe(dialogue, request)
         exchange = await self._exchange(request, event["is_fixed"])
+        exchange.conversation.agent = event["agent"] or exchange.conversation.agent
         exchange.handling = event["handling"]
         exchange.parent = self._calls.id_of(event["inside"]) or self._inbound.id_of(event["inbound"])
         if self.count == 1 and not request.tools and not self._state.tape:

@@ -1,4 +1,4 @@
-"""The cells of a timeline."""
+"""The cells of a timeline, and the branches that hold them."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ class Prompt:
     at: float
     text: str
     turn: int
+    parent: str | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +43,7 @@ class Note:
     severity: str = "information"
     source: str = ""
     kind: ev.NoteKind = "note"
+    parent: str | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -64,7 +66,8 @@ class Step:
     """None while LiteLLM or the local model is still starting."""
     requires_call: bool = False
     parent: str | None = None
-    """The call that made this request."""
+    """The call that made this request, or the note of the inbound request that led to it."""
+    agent: str = ""
     adopted: list[Call] = field(default_factory=list)
     """Calls that the reply wrote as text and the user made real, on any branch."""
     live_sees: bool = False
@@ -136,6 +139,10 @@ class Call:
     @property
     def at(self) -> float:
         return self.proposed.at
+
+    @property
+    def parent(self) -> str | None:
+        return self.proposed.parent
 
     @property
     def tool(self) -> str:
@@ -276,3 +283,19 @@ class Call:
 
 
 Entry = Prompt | Note | Step | Call
+
+
+@dataclass(eq=False)
+class Branch:
+    """One course of the conversation. Branches share the entries from before they parted."""
+
+    id: str
+    reason: str = ""
+    entries: list[Entry] = field(default_factory=list)
+    answers: dict[str, str] = field(default_factory=dict)
+    config: ev.ModelConfig = field(default_factory=ev.ModelConfig.model_construct)
+    turn: int = 0
+    latest: Step | None = None
+    agent: str = ""
+    leading: list[Prompt | Note] = field(default_factory=list)
+    """What leads up to its next request, and belongs under the same parent."""

@@ -246,6 +246,7 @@ class Requested(Placed):
     recorded: RecordedRequest | None = None
     parent: Safe[str | None] = Field(default=None, description="The call of a program that made this request.")
     requires_call: bool = Field(default=False, description="A call was required, whatever the tool choice.")
+    agent: Label[str] = Field(default="", description="The program's agent that made it, if its framework says.")
 
 
 class Replied(Stamped):

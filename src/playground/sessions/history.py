@@ -12,11 +12,11 @@ from playground.ipc.definition import AGENT_OPTIONS, ToolSpec
 from playground.masking.secrets import MASK
 from playground.sessions import events as ev
 from playground.sessions import reasoning
-from playground.sessions.entries import NEVER_RAN, Entry, Prompt, Step
+from playground.sessions.entries import NEVER_RAN, Branch, Entry, Prompt, Step
 from playground.sessions.masker import NOT_TRACED, is_masked
 from playground.sessions.pictures import for_provider, with_pictures
 from playground.sessions.providers import is_local, is_ollama, provider, vendor
-from playground.sessions.timeline import Branch, Timeline
+from playground.sessions.timeline import Timeline
 from playground.text import as_json, count, strict_json
 
 ChatMessage = dict[str, Any]

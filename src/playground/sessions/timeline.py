@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
-from playground.sessions.entries import Call, Entry, Note, Prompt, Step
+from playground.sessions.call_tree import CallTree
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
 from playground.text import count, one_line
 
 MAIN = "main"
-
-
-@dataclass(eq=False)
-class Branch:
-    """One course of the conversation. Branches share the entries from before they parted."""
-
-    id: str
-    reason: str = ""
-    entries: list[Entry] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
-    config: ev.ModelConfig = field(default_factory=ev.ModelConfig.model_construct)
-    turn: int = 0
+ANOTHER_CONVERSATION = "another conversation"
+_TRANSFER = re.compile(r"(?:transfer|hand_?off)(?:_back)?_to_(\w+)")
 
 
 @dataclass(frozen=True)
@@ -83,6 +75,9 @@ class Timeline:
         self.located: ev.Located | None = None
         self._title = ""
         self._tools_shared = False
+        self._is_nested = False
+        self._tree: CallTree | None = None
+        self._shown: tuple[Branch, CallTree, list[Entry]] | None = None
         for event in events:
             self.apply(event)
 
@@ -90,6 +85,39 @@ class Timeline:
     def entries(self) -> list[Entry]:
         """The current branch, in order."""
         return self.branch.entries
+
+    @property
+    def tree(self) -> CallTree:
+        if self._tree is None:
+            self._tree = CallTree(self.branches.values())
+        return self._tree
+
+    @property
+    def nesting(self) -> CallTree | None:
+        """The tree, if any entry has a parent. A long chat is spared making it for each frame."""
+        return self.tree if self._is_nested else None
+
+    @property
+    def tops(self) -> list[Branch]:
+        """The branches that a user goes between. The others are shown inside these."""
+        return self.nesting.tops if self.nesting else list(self.branches.values())
+
+    @property
+    def top(self) -> Branch:
+        return self.nesting.top_of(self.branch) if self.nesting else self.branch
+
+    @property
+    def shown(self) -> list[Entry]:
+        """The notebook's cells: each entry of the top branch, and after it those that were made inside it."""
+        if (tree := self.nesting) is None:
+            return self.entries
+        if self._shown is None or self._shown[:2] != (self.top, tree):
+            self._shown = self.top, tree, [entry for _, entry in tree.walk(tree.roots(self.top))]
+        return self._shown[2]
+
+    def conversation_of(self, entry: Entry) -> Branch:
+        """The branch in which to look for the entries around this one."""
+        return self.nesting.branch_of.get(entry, self.branch) if self.nesting else self.branch
 
     @property
     def config(self) -> ev.ModelConfig:
@@ -124,7 +152,7 @@ class Timeline:
     def attempts(self, call: Call) -> list[Call]:
         """The paused calls that it resumes, the earliest first, and then the call itself."""
         calls = [call]
-        while (paused := self.calls.get(calls[0].proposed.resumes or "")) and paused not in calls:
+        while (name := calls[0].proposed.resumes) and (paused := self.calls.get(name)) and paused not in calls:
             calls.insert(0, paused)
         return calls
 
@@ -184,7 +212,7 @@ class Timeline:
                 self.calls[event.id] = call = Call(event, branch.turn, self.tools.get(event.tool), located=self.located)
                 if event.from_text and event.step:
                     self.steps[event.step].adopted.append(call)
-                if paused := self.calls.get(event.resumes or ""):
+                if event.resumes and (paused := self.calls.get(event.resumes)):
                     paused.resumed, branch.answers[self.attempts(call)[0].id] = call, call.id
                 return self._add(branch, call)
             case ev.CallValidated() | ev.CallDecided() | ev.CallStarted() | ev.CallFinished():
@@ -201,7 +229,7 @@ class Timeline:
                 return call
             case ev.Prompted():
                 branch.turn += 1
-                return self._add(branch, Prompt(event.id, event.at, event.text, branch.turn))
+                return self._lead(branch, Prompt(event.id, event.at, event.text, branch.turn))
             case ev.Requested():
                 self._tools_shared = True
                 self.steps[event.id] = step = Step(
@@ -214,20 +242,23 @@ class Timeline:
                     requires_call=event.requires_call,
                     recorded=event.recorded,
                     parent=event.parent,
+                    agent=event.agent,
                 )
+                self._introduce(branch, step)
                 return self._add(branch, step)
             case ev.Replied():
                 self.steps[event.id].reply = event
                 self.totals = self.totals.plus(event.usage)
                 return self.steps[event.id]
             case ev.Noted():
-                return self._add(
-                    branch, Note(event.id, event.at, event.text, event.detail, event.severity, event.source, event.kind)
-                )
+                note = Note(event.id, event.at, event.text, event.detail, event.severity, event.source, event.kind)
+                note.parent = event.parent or (branch.latest.parent if named and branch.latest else None)
+                leads = named and branch.latest is None and note.kind == "note"
+                return self._lead(branch, note) if leads else self._add(branch, note)
             case ev.Configured():
                 before, branch.config = branch.config, event.config
                 if self.steps and (not named or before.model) and (changes := _differences(before, event.config)):
-                    return self._add(branch, Note(f"config-{len(self.events)}", event.at, changes))
+                    return self._lead(branch, Note(f"config-{len(self.events)}", event.at, changes))
             case ev.ToolsChanged():
                 if self._tools_shared:  # earlier requests keep the definitions that they were sent
                     self.tools, self._tools_shared = dict(self.tools), False
@@ -236,7 +267,8 @@ class Timeline:
                     self.tools.pop(name, None)
             case ev.Branched(apart=True):
                 self.branches[event.id] = other = Branch(event.id, event.reason)
-                return self._add(other, Note(f"branch-{event.id}", event.at, f"Branch {event.id}: {event.reason}"))
+                note = Note(f"branch-{event.id}", event.at, f"Branch {event.id}: {event.reason}")
+                return self._lead(other, note) if event.reason == ANOTHER_CONVERSATION else self._add(other, note)
             case ev.Branched():
                 self._branch(event)
             case ev.Switched():
@@ -249,14 +281,37 @@ class Timeline:
                 self.id, self.started = event.id, event.at
         return None
 
-    @staticmethod
-    def _add(branch: Branch, entry: Entry) -> Entry:
+    def _add(self, branch: Branch, entry: Entry) -> Entry:
         branch.entries.append(entry)
+        self._tree, self._is_nested = None, self._is_nested or entry.parent is not None
         return entry
+
+    def _lead(self, branch: Branch, entry: Prompt | Note) -> Entry:
+        branch.leading.append(entry)
+        return self._add(branch, entry)
+
+    def _introduce(self, branch: Branch, step: Step) -> None:
+        """Put what led up to a request under its parent, and say which agent now has the conversation."""
+        transferred = _transferred_to(branch.latest, step)
+        agent = step.agent or transferred or branch.agent
+        is_handoff = agent != branch.agent and (branch.agent or transferred)
+        handoff = f"{branch.agent or 'the first agent'} → {agent}" if is_handoff else ""
+        for entry in branch.leading:
+            entry.parent = step.parent
+            if isinstance(entry, Note) and entry.id.startswith("config-") and handoff:
+                entry.text, entry.detail, handoff = handoff, entry.text, ""
+            elif isinstance(entry, Note) and entry.id.startswith("branch-") and step.parent:
+                entry.text = step.agent or f"Conversation {branch.id}"
+        if handoff:
+            self._add(branch, Note(f"handoff-{step.id}", step.at, handoff, parent=step.parent))
+        elif branch.latest is None and branch.reason != ANOTHER_CONVERSATION and step.parent and step.agent:
+            heading = Note(f"agent-{step.id}", step.at, step.agent, parent=step.parent)
+            branch.entries.insert(len(branch.entries) - len(branch.leading), heading)
+        branch.latest, branch.leading, branch.agent = step, [], agent
 
     def forget_finished(self) -> None:
         """Keep only what is under way, and each branch's latest step with its calls, if it made any."""
-        self.events = []
+        self.events, self._tree, self._shown = [], None, None
         for branch in self.branches.values():
             last = [each for each in branch.entries if isinstance(each, Step)][-1:]
             branch.entries[:] = [step for step in last if step.reply is None or step.reply.tool_calls]
@@ -268,6 +323,7 @@ class Timeline:
 
     def discard(self) -> None:
         """Empty it piece by piece. Freeing a large one at once would hold up every other thread."""
+        self._tree = self._shown = None
         lists: list[list[Any]] = [self.events, *(branch.entries for branch in self.branches.values())]
         for items in lists:
             while items:
@@ -286,6 +342,13 @@ class Timeline:
         turn = sum(isinstance(entry, Prompt) for entry in entries)
         self.branch = self.branches[event.id] = Branch(event.id, event.reason, entries, answers, parent.config, turn)
         self._add(self.branch, Note(f"branch-{event.id}", event.at, f"Branch {event.id}: {event.reason}"))
+
+
+def _transferred_to(earlier: Step | None, step: Step) -> str:
+    """Where a program's framework does not name its agents, the name of the handoff's tool does."""
+    if not (step.recorded and earlier and earlier.reply and earlier.config.system != step.config.system):
+        return ""
+    return next((found[1] for each in earlier.reply.tool_calls if (found := _TRANSFER.fullmatch(each.name))), "")
 
 
 def _differences(before: ev.ModelConfig, after: ev.ModelConfig) -> str:

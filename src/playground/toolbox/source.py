@@ -29,6 +29,7 @@ class Validated:
     Attributes:
         values: What will really run: converted, and with the defaults.
         key: The source's own name for it.
+        why_fixed: Why it can only be run or denied, if it cannot be edited or answered.
     """
 
     spec: ToolSpec
@@ -37,6 +38,7 @@ class Validated:
     values: dict[str, Any]
     needs_approval: bool = False
     key: str = ""
+    why_fixed: str = ""
 
 
 class Refused(Exception):

@@ -148,7 +148,7 @@ class MainScreen(Screen[None]):
         ticking: set[Entry] = {
             run.call for run in engine.runner.running.values() if run.call.live and run.call.live.since
         }
-        ticking |= {step for step in timeline.entries[-5:] if isinstance(step, Step) and step.live}
+        ticking |= {step for step in timeline.shown[-5:] if isinstance(step, Step) and step.live}
         with contained(self):
             self.notebook.show(timeline, catalog, changed | ticking)
         self.prompt.tools = catalog.tools
@@ -188,9 +188,7 @@ class MainScreen(Screen[None]):
             self._count(call)
         self.prompt.history += [entry.text for entry in timeline.entries if isinstance(entry, Prompt)]
         self.following = True
-        self.select(
-            next((entry for entry in reversed(timeline.entries) if isinstance(entry, Call)), None), reveal=False
-        )
+        self.select(next((entry for entry in reversed(timeline.shown) if isinstance(entry, Call)), None), reveal=False)
 
     def _reselect(self, catalog: Catalog) -> None:
         if name := self.selected.name if isinstance(self.selected, ToolSpec) else self._missing:
@@ -216,7 +214,9 @@ class MainScreen(Screen[None]):
         engine, timeline, left = self.engine, self._timeline, self.subject()
         totals = [str(timeline.totals)] if timeline.totals.input_tokens else []
         self.header.show(left, [one_line(self.model_name(), 40), f"approve: {engine.runner.policy.mode}", *totals])
-        branches = f" · branch {timeline.branch.id} of {len(timeline.branches)}" if len(timeline.branches) > 1 else ""
+        has_inner = len(timeline.tops) < len(timeline.branches)  # which take up numbers too
+        among = f", one of {len(timeline.tops)}" if has_inner else f" of {len(timeline.tops)}"
+        branches = f" · branch {timeline.top.id}{among}" if len(timeline.tops) > 1 else ""
         if self._middle.border_title != (title := one_line(f"Notebook{branches}")):
             self._middle.border_title = content(title)
         self.keys.show(commands.hints(self.ui))
@@ -284,16 +284,16 @@ class MainScreen(Screen[None]):
                 self.notify(command.why_not(self.ui), title=command.title, severity="warning")
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if event.widget is self.notebook and self._timeline.entries:  # the last may not have been drawn yet
-            self.on_notebook_chosen(Notebook.Chosen(self.notebook.selected or self._timeline.entries[-1]))
+        if event.widget is self.notebook and self._timeline.shown:  # the last may not have been drawn yet
+            self.on_notebook_chosen(Notebook.Chosen(self.notebook.selected or self._timeline.shown[-1]))
         self.keys.show(commands.hints(self.ui))
 
     # From the panes to the engine
 
     def on_notebook_chosen(self, event: Notebook.Chosen | TraceView.Chosen) -> None:
-        if event.entry not in self._timeline.entries:  # the session or the branch changed since the key
+        if event.entry not in self._timeline.shown:  # the session or the branch changed since the key
             return
-        self.following = event.entry is self._timeline.entries[-1]
+        self.following = event.entry is self._timeline.shown[-1]
         self.select(event.entry)
         if getattr(event, "opened", False):
             self.go_to(self.inspector.view)

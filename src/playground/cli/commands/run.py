@@ -71,8 +71,10 @@ def _plain(launch: Launch, settings: Settings, tape: Tape | None = None) -> int:
     import asyncio
 
     from playground.cli.plain_program import follow
+    from playground.ipc import posix
 
-    return asyncio.run(follow(launch, settings, tape))
+    status = asyncio.run(follow(launch, settings, tape))
+    return status if status >= 0 else posix.die_of(-status)
 
 
 def _replay(args: Namespace, settings: Settings) -> int:

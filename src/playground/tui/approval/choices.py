@@ -38,6 +38,8 @@ async def decide(ui: Workbench, chose: ApprovalPanel.Chose) -> None:
             )
             for each in items if reason is not None else []:
                 each.decide(Decision("deny", reason=reason or ""))
+        case "edit" | "answer" if question.validated.why_fixed:
+            ui.notify(question.validated.why_fixed, title="This call can only be run or denied", severity="warning")
         case "answer":
             if answer := await _ask(ui, item, answer_dialog(question.call.tool)):
                 item.decide(Decision("answer", answer=answer[0]))

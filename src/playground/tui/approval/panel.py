@@ -245,6 +245,7 @@ class ApprovalPanel(Vertical):
         waiting = self._open
         hints = [("y", "run", "run"), ("n", "deny", "deny"), ("e", "edit", "edit"), ("m", "answer", "answer")]
         hints = hints if current.question.validated.spec.runnable else [hints[3], hints[1]]
+        hints = hints[:2] if current.question.validated.why_fixed else hints
         which = "shown" if any(item.shown == math.inf for item in waiting) else "all"
         for_all = [("Y", f"run {which}", "run_all"), ("N", f"deny {which}", "deny_all")] if len(waiting) > 1 else []
         rule = current.question.always

@@ -53,7 +53,7 @@ async def branch_with_model(ui: Workbench) -> None:
 
 @condition("The session has only one branch.")
 def _has_branches(ui: Workbench) -> bool:
-    return len(ui.timeline.branches) > 1
+    return len(ui.timeline.tops) > 1
 
 
 @command("branch.next", "Go to the next branch", "right_square_bracket", _has_branches, "next branch", rank=20)
@@ -63,8 +63,8 @@ async def next_branch(ui: Workbench) -> None:
 
 def _step_branch(ui: Workbench, step: int) -> None:
     timeline = ui.timeline
-    names = list(timeline.branches)
-    _switch(ui, names[(names.index(timeline.branch.id) + step) % len(names)])
+    names = [each.id for each in timeline.tops]
+    _switch(ui, names[(names.index(timeline.top.id) + step) % len(names)])
 
 
 @command("branch.previous", "Go to the previous branch", "left_square_bracket", _has_branches)
@@ -78,14 +78,13 @@ async def choose_branch(ui: Workbench) -> None:
 
     timeline = ui.timeline
     choices = {
-        name: (name, f"{each.reason or 'the original'} · {count(each.turn, 'turn')}")
-        for name, each in timeline.branches.items()
+        each.id: (each.id, f"{each.reason or 'the original'} · {count(each.turn, 'turn')}") for each in timeline.tops
     }
-    if name := await ui.ask(ChoiceDialog("Branches", choices, timeline.branch.id)):
+    if name := await ui.ask(ChoiceDialog("Branches", choices, timeline.top.id)):
         _switch(ui, name)
 
 
 def _switch(ui: Workbench, name: str) -> None:
     ui.switch_branch(name)
     ui.redraw(now=True)
-    ui.select(next(reversed(ui.timeline.entries), None))
+    ui.select(next(reversed(ui.timeline.shown), None))

@@ -22,7 +22,7 @@ def attachments_section(page: Page, call: Call, timeline: Timeline) -> None:
 
 
 def _next_request(call: Call, timeline: Timeline) -> Step | None:
-    entries = timeline.entries
+    entries = timeline.conversation_of(call).entries
     if call not in entries or not (call.in_conversation or call.id in timeline.branch.answers.values()):
         return None
     return next((each for each in entries[entries.index(call) :] if isinstance(each, Step)), None)

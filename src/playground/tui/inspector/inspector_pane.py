@@ -34,10 +34,8 @@ def step_of(selected: Selected, timeline: Timeline) -> Step | None:
     """The model request that the selection belongs to; for a prompt, the first that held it."""
     if isinstance(selected, Call):
         return timeline.steps.get(timeline.original(selected).proposed.step or "")
-    if isinstance(selected, Prompt) and selected in timeline.entries:
-        return next(
-            (each for each in timeline.entries[timeline.entries.index(selected) :] if isinstance(each, Step)), None
-        )
+    if isinstance(selected, Prompt) and selected in (entries := timeline.conversation_of(selected).entries):
+        return next((each for each in entries[entries.index(selected) :] if isinstance(each, Step)), None)
     return selected if isinstance(selected, Step) else None
 
 

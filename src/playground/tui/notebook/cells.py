@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rich.segment import Segment
 from rich.text import Text
@@ -22,7 +22,9 @@ from playground.tui.widgets.styled_text import diff_text, plain, row, wrapped
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SPINNER = "◐◓◑◒"
-_PROMPT_SHOWN, _PROMPT_LINES = 3_000, 12
+_PROMPT_SHOWN = 20_000
+_LONG_PROMPT, _LONG_PROMPT_LINES, _FOLDED_LINES = 600, 8, 3
+_DEEPEST = 6
 _LIVE_LINES = 4
 _OUTPUT_LINES = 8
 _DIFF_LINES = 6
@@ -42,15 +44,23 @@ def is_stale(call: Call, catalog: Catalog) -> bool:
     return call.tool not in catalog.tools or catalog.tools[call.tool].code != call.validated.code
 
 
-def is_open(call: Call, opened: dict[str, bool]) -> bool:
+def is_long(prompt: Prompt) -> bool:
+    return len(prompt.text) > _LONG_PROMPT or prompt.text.count("\n") >= _LONG_PROMPT_LINES
+
+
+def is_open(entry: Call | Prompt, opened: dict[str, bool]) -> bool:
     """A rerun starts with its difference alone, unless that is a picture."""
-    if call.id in opened:
-        return opened[call.id]
-    return call_body.is_short(call) and (call.proposed.rerun_of is None or bool(call.attachments))
+    if entry.id in opened:
+        return opened[entry.id]
+    if isinstance(entry, Prompt):
+        return not is_long(entry)
+    return call_body.is_short(entry) and (entry.proposed.rerun_of is None or bool(entry.attachments))
 
 
 def estimated_height(entry: Entry) -> int:
     """Stands in for the height of a cell until it scrolls into sight."""
+    if isinstance(entry, Prompt) and is_long(entry):
+        return 2 + _FOLDED_LINES
     return 2 + len(entry.text) // 60 if isinstance(entry, Step | Prompt) else 2
 
 
@@ -69,9 +79,18 @@ class Cells:
     opened: dict[str, bool] = field(default_factory=dict)
 
     def draw(self, index: int) -> list[Strip]:
+        """In a call tree, a cell is drawn as a part of its own conversation, behind a rule for each level."""
+        entry, tree = self.entries[index], self.timeline.nesting
+        if tree is None or entry not in tree.branch_of:
+            return self._draw(index)
+        depth, said = min(tree.depth(entry), _DEEPEST, self.width // 12), tree.branch_of[entry].entries
+        strips = replace(self, entries=said, width=self.width - 2 * depth)._draw(said.index(entry))
+        return [Strip([Segment("┆ " * depth, self.colours.faint), *strip]) for strip in strips] if depth else strips
+
+    def _draw(self, index: int) -> list[Strip]:
         match entry := self.entries[index]:
             case Prompt():
-                return [Strip([])] * (index > 0) + self._prompt(entry)
+                return [Strip([])] * (index > 0 and entry.parent is None) + self._prompt(entry)
             case Step():
                 after_call = isinstance(self.entries[index - 1], Call) and bool(entry.text or entry.reasoning)
                 return [Strip([])] * after_call + self._step(entry, index)
@@ -91,11 +110,16 @@ class Cells:
         return [Strip.join([self._row(sign), first.crop(1)]), *rest]
 
     def _prompt(self, prompt: Prompt) -> list[Strip]:
-        start = "\n".join(prompt.text[:_PROMPT_SHOWN].split("\n")[:_PROMPT_LINES])
+        sign = Text("❯", self.colours.primary + BOLD)
+        if not is_open(prompt, self.opened):
+            lines = self._signed(sign, plain(one_line(prompt.text, _LONG_PROMPT), BOLD))[:_FOLDED_LINES]
+            size = f"  ▸ {len(prompt.text):,} characters · space opens it"
+            return [*lines, self._row(Text(size, self.colours.muted))]
+        start = prompt.text[:_PROMPT_SHOWN]
         text = plain(start, BOLD)
         if (more := len(prompt.text.rstrip()) - len(start)) > 0:
             text.append(f" … {more:,} more characters", self.colours.muted)
-        return self._signed(Text("❯", self.colours.primary + BOLD), text)
+        return self._signed(sign, text)
 
     def _of_program(self, note: Note) -> list[Strip]:
         colours = self.colours
@@ -121,7 +145,7 @@ class Cells:
             note.severity, ("•", colours.muted)
         )
         text = plain(note.text[:1000], style)
-        if note.detail and note.severity == "information":
+        if note.detail and note.severity == "information" and not note.id.startswith("config-"):
             text.append(" · definition changed", colours.accent)
         return self._signed(Text(sign, style), text)
 

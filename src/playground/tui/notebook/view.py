@@ -15,11 +15,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from playground.engine.missed_calls import last_reply_without_calls
-from playground.sessions.entries import Call, Entry, Note
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt
 from playground.sessions.timeline import Timeline
 from playground.toolbox.catalog import Catalog
 from playground.tui.faults import in_place_of_drawing
-from playground.tui.notebook.cells import Cells, estimated_height, is_open
+from playground.tui.notebook.cells import Cells, estimated_height, is_long, is_open
 from playground.tui.theme import palette
 from playground.tui.widgets.lines import Drawing, Lines
 
@@ -50,6 +50,7 @@ class Notebook(Lines, can_focus=True):
         self._welcome = welcome
         self._welcome_lines: list[Strip] = []
         self._timeline, self._catalog = Timeline(), Catalog()
+        self._top: Branch | None = None
         self._entries: list[Entry] = []
         self._index: dict[Entry, int] = {}
         self._heights: list[int] = []
@@ -57,15 +58,19 @@ class Notebook(Lines, can_focus=True):
         self._drawn: LRUCache[Entry, list[Strip]] = LRUCache(400)
         self._selected: Entry | None = None
         self._opened: dict[str, bool] = {}
-        """The calls whose cells the user has opened or closed."""
+        """The calls and prompts whose cells the user has opened or closed."""
         self._at_end = True
         self._settling = False
         self._shown: list[Strip] = []
 
     def show(self, timeline: Timeline, catalog: Catalog, changed: set[Entry]) -> None:
-        if timeline.entries is not self._entries:
-            self._entries, self._index, self._heights, self._at_end = timeline.entries, {}, [], True
+        anchor = None
+        if timeline.top is not self._top:
+            self._top, self._entries, self._index, self._heights = timeline.top, timeline.shown, {}, []
+            self._at_end = True
             self._drawn.clear()
+        elif timeline.shown is not self._entries:
+            anchor = self._rearrange(timeline.shown)
         if catalog is not self._catalog:
             self._drawn.clear()
         if timeline is not self._timeline:
@@ -79,7 +84,17 @@ class Notebook(Lines, can_focus=True):
             self._heights.append(estimated_height(entry))
         for entry in changed:
             self._drawn.discard(entry)
-        self._settle()
+        self._settle(anchor)
+
+    def _rearrange(self, entries: list[Entry]) -> tuple[int, int] | None:
+        """In a call tree, a new cell may come before others. Returns the place of the line that was at the top."""
+        index, offset = self._place(self.scroll_offset.y)
+        first = self._entries[index] if self._heights else None
+        heights = dict(zip(self._index, self._heights, strict=True))
+        self._entries, self._index = entries, {entry: number for number, entry in enumerate(entries)}
+        self._heights = [heights.get(entry) or estimated_height(entry) for entry in entries]
+        self._drawn.clear()
+        return (self._index[first], offset) if first in self._index else None
 
     @property
     def selected(self) -> Entry | None:
@@ -198,14 +213,14 @@ class Notebook(Lines, can_focus=True):
             self.post_message(self.Chosen(self._selected, opened=True))
 
     def action_fold(self) -> None:
-        if isinstance(call := self.selected, Call):
-            self._set_open(call, not is_open(call, self._opened))
+        if isinstance(entry := self.selected, Call | Prompt):
+            self._set_open(entry, not is_open(entry, self._opened))
 
-    def _set_open(self, call: Call, opened: bool) -> None:
-        if call.finished:
-            self._opened[call.id] = opened
-            self._drawn.discard(call)
-            self._reveal(self._index[call])
+    def _set_open(self, entry: Call | Prompt, opened: bool) -> None:
+        if entry.finished if isinstance(entry, Call) else is_long(entry):
+            self._opened[entry.id] = opened
+            self._drawn.discard(entry)
+            self._reveal(self._index[entry])
 
     def action_page_up(self) -> None:
         self.scroll_page_up(animate=False)
@@ -225,7 +240,7 @@ class Notebook(Lines, can_focus=True):
             entry = self._entries[index]
             self.post_message(self.Chosen(entry, opened=event.chain > 1))
             # Only its title closes a cell, so that the text in it can be selected.
-            if isinstance(entry, Call) and event.chain == 1:
+            if isinstance(entry, Call | Prompt) and event.chain == 1:
                 was_open = is_open(entry, self._opened)
                 if not was_open or (row == 0 and entry is self._selected):
                     self._set_open(entry, not was_open)

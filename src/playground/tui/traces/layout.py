@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from playground.analysis import bar_cells
 from playground.analysis.scale import Scale
 from playground.analysis.waterfall import Bar, PhaseKind, Waterfall, breakdown, extent_ms, rows
-from playground.sessions.entries import Call, Entry, Note, Prompt, Step
-from playground.sessions.timeline import Branch
+from playground.sessions.call_tree import CallTree
+from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
+from playground.sessions.timeline import Timeline
 
 FIGURE = 9
 """Cells for the duration at the end of a row."""
@@ -45,9 +46,20 @@ def _by_hand(entry: Entry) -> bool:
     return isinstance(entry, Call) and not entry.in_conversation
 
 
-def entries_around(branch: Branch, selected: Entry | None) -> list[Entry]:
-    """The turn, or the run of calls by hand, that holds the selection. The latest if none does."""
-    entries = branch.entries
+def roots(timeline: Timeline) -> list[Entry]:
+    return timeline.nesting.roots(timeline.top) if timeline.nesting else timeline.entries
+
+
+def entries_around(timeline: Timeline, selected: Entry | None) -> list[Entry]:
+    """The turn, the run of calls by hand or the inbound request that holds the selection. The latest if none does."""
+    entries = roots(timeline)
+    if tree := timeline.nesting:
+        timed_roots = (each for each in reversed(entries) if not isinstance(each, Note) or each in tree.children)
+        selected = selected and tree.root(selected)
+        if selected not in entries or (isinstance(selected, Note) and selected not in tree.children):
+            selected = next(timed_roots, None)
+        if isinstance(selected, Note):
+            return [selected]
     place = entries.index(selected) if selected in entries and not isinstance(selected, Note) else len(entries) - 1
 
     def timed(places: range) -> Iterator[Prompt | Step | Call]:
@@ -71,8 +83,11 @@ def is_quick(entries: list[Entry]) -> bool:
     return len(entries) <= _FEW_ROWS and len(entries) + sum(spans) <= _FEW_ROWS
 
 
-def lay_out(waterfall: Waterfall, branch: Branch, entries: list[Entry], fold: bool, width: int) -> Layout:
-    groups = waterfall.groups(branch, entries)
+def lay_out(
+    waterfall: Waterfall, branch: Branch, entries: list[Entry], tree: CallTree | None, fold: bool, width: int
+) -> Layout:
+    """It may run on another thread, so it is handed the tree."""
+    groups = waterfall.groups(branch, entries, tree)
     layout = Layout(groups, list(rows(groups)), scale=Scale(groups, fold))
     for index, (_, bar) in enumerate(layout.rows):
         if bar.kind in ("model", "call") or bar.entry not in (each.entry for each in bar.children[:1]):

@@ -20,7 +20,7 @@ from playground.sessions.timeline import Timeline
 from playground.text import call_line, count, duration, one_line
 from playground.tui.faults import in_place_of_drawing
 from playground.tui.theme import BOLD, STATUS_SIGNS, Palette, palette
-from playground.tui.traces.layout import FIGURE, Layout, entries_around, is_quick, lay_out
+from playground.tui.traces.layout import FIGURE, Layout, entries_around, is_quick, lay_out, roots
 from playground.tui.widgets.cursor import CursorLines
 from playground.tui.widgets.styled_text import plain, row, wrapped
 
@@ -109,12 +109,13 @@ class TraceView(CursorLines):
         if is_current and (self.whole or self._selected in self.laid_out.row_of):
             self._take(self.laid_out)
             return
-        entries = list(timeline.entries) if self.whole else entries_around(timeline.branch, self._selected)
-        live = self._was_live = any(getattr(entry, "live", False) for entry in entries[-_MAY_BE_LIVE:])
-        arguments = (waterfall, timeline.branch, entries, self.fold, self.width)
+        entries = list(roots(timeline)) if self.whole else entries_around(timeline, self._selected)
+        drawn = [entry for _, entry in timeline.nesting.walk(entries)] if timeline.nesting else entries
+        live = self._was_live = any(getattr(entry, "live", False) for entry in drawn[-_MAY_BE_LIVE:])
+        arguments = (waterfall, timeline.top, entries, timeline.nesting, self.fold, self.width)
         if is_current and not live and entries[:1] == self._first:
             self._take(self.laid_out)
-        elif is_quick(entries):
+        elif is_quick(drawn):
             self._take(lay_out(*arguments))
         else:
 
@@ -244,8 +245,8 @@ class TraceView(CursorLines):
         if any(mark.startswith("stand-in") for mark in bar.marks):
             line.append("≈ ", colours.warning)
         label = bar.label.rpartition("/")[2] if bar.kind == "model" else bar.label
-        styles = {"turn": BOLD, "by_hand": BOLD, "model": colours.primary, "span": colours.muted}
-        line.append(plain(one_line(label, 60), styles.get(bar.kind, "")))
+        styles = {"model": colours.primary, "span": colours.muted}
+        line.append(plain(one_line(label, 60), BOLD if bar.is_group else styles.get(bar.kind, "")))
         if isinstance(bar.entry, Prompt):
             line.append(plain(f" {one_line(bar.entry.text, 60)}", colours.muted))
         line.truncate(layout.label_width, overflow="ellipsis", pad=True)

@@ -143,6 +143,7 @@ class Relay:
             "url": self._address,
             "body": body.decode("utf-8", "replace"),
             "wants_stream": query.get("stream") == "true",
+            "agent": seams.take_agent(),
             "is_fixed": aws_signing.is_fixed(self._headers),
             "handling": seams.take_promise() if SIGN_OF_TOOLS.search(body) else {},
             "inside": inside.id if inside else None,

@@ -14,14 +14,21 @@ if TYPE_CHECKING:
     from playground.ipc.program_messages import AtSeam, GiveInstead, Handling, ProgramRequest
 
 _promised: ContextVar[dict[str, Handling] | None] = ContextVar("promised", default=None)
+_agent: ContextVar[list[str] | None] = ContextVar("agent", default=None)
 
 
-def promise(handling: dict[str, Handling]) -> None:
+def promise(handling: dict[str, Handling], agent: object = None) -> None:
     """Say how the framework will treat the calls in the reply to the request that it is about to make.
 
     Those calls are then left to its seam. Any others are decided in the reply, before the program sees them.
     """
     _promised.set(handling)
+    _agent.set([agent] if isinstance(agent, str) else None)
+
+
+def take_agent() -> str:
+    """The name of the agent that made the promise. It too holds for one request."""
+    return names.pop() if (names := _agent.get()) else ""
 
 
 def take_promise() -> dict[str, Handling]:

@@ -17,8 +17,8 @@ def patch(module: Any) -> None:
             super().__init__("playground")
             self._running: dict[int, SeamCall] = {}
 
-        async def before_model_callback(self, *, llm_request: Any, **_: Any) -> None:
-            seams.promise(dict.fromkeys(llm_request.tools_dict, "seam"))
+        async def before_model_callback(self, *, llm_request: Any, callback_context: Any, **_: Any) -> None:
+            seams.promise(dict.fromkeys(llm_request.tools_dict, "seam"), callback_context.agent_name)
 
         async def before_tool_callback(self, *, tool: Any, tool_args: dict[str, Any], tool_context: Any) -> Any:
             paused = SeamCall("adk", tool.name, tool_args, getattr(tool, "func", None), tool_context.function_call_id)

@@ -75,7 +75,8 @@ def patch(module: Any) -> None:
                 if not any(each.name == _NAME for each in tool.tool_input_guardrails or []):
                     cover(tool)
             handling: dict[str, Handling] = {_handoff_name(each): "no_work" for each in getattr(agent, "handoffs", [])}
-            seams.promise(handling | {getattr(each, "qualified_name", each.name): "seam" for each in own})
+            handling |= {getattr(each, "qualified_name", each.name): "seam" for each in own}
+            seams.promise(handling, agent.name)
         return found
 
     def _handoff_name(given: Any) -> str:

@@ -17,7 +17,8 @@ def patch(module: Any) -> None:
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
             offered = request_context.model_request_parameters
             tools = [each for each in (*offered.function_tools, *offered.output_tools) if each.kind != "external"]
-            seams.promise({each.name: "no_work" if each.kind == "output" else "seam" for each in tools})
+            agent = getattr(getattr(ctx, "agent", None), "name", None)
+            seams.promise({each.name: "no_work" if each.kind == "output" else "seam" for each in tools}, agent)
             return request_context
 
         async def on_tool_validate_error(self, ctx: Any, *, call: Any, error: Exception, **_: Any) -> Any:

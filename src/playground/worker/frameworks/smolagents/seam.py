@@ -14,7 +14,7 @@ def patch(module: Any) -> None:
 
     def offer(agent: Any) -> Any:
         """The agent reads this just before each request."""
-        seams.promise({name: "no_work" if name == "final_answer" else "seam" for name in agent.tools})
+        seams.promise({name: "no_work" if name == "final_answer" else "seam" for name in agent.tools}, agent.name)
         return offered(agent)
 
     module.ToolCallingAgent.tools_and_managed_agents = property(offer)

@@ -17,7 +17,7 @@ def patch(module: Any) -> None:
     from strands.middleware import ExecuteToolStage, ToolResultEvent
 
     def promise(event: Any) -> None:
-        seams.promise(dict.fromkeys(event.agent.tool_names, "seam"))
+        seams.promise(dict.fromkeys(event.agent.tool_names, "seam"), event.agent.name)
 
     async def through_seam(context: Any, run: Any) -> AsyncIterator[Any]:
         use = context.tool_use
