@@ -19,7 +19,7 @@ _EXPLANATION = "The program starts again, comes back to this request, and goes o
 def request_at(ui: Workbench) -> Step:
     """The selection's request, or the latest. For a call it is the one that carried its result, if there is one."""
     selected, timeline = ui.selected, ui.timeline
-    steps = [each for each in timeline.entries if isinstance(each, Step)]
+    steps = sorted((each for each in timeline.shown if isinstance(each, Step)), key=lambda each: each.at)
     step = step_of(selected, timeline) or next(reversed(steps), None)
     if isinstance(selected, Call) and step:
         step = next((each for each in steps if each.branch == step.branch and each.at > selected.at), step)
