@@ -240,9 +240,18 @@ def _plain(request: Request) -> Json:
             replies_.append([turn.text.strip(), *([each.name, each.parsed()] for each in turn.calls)])
         elif isinstance(turn, Result):
             results[f"{len(replies_) if turn.id else len(results)} {turn.id}"] = turn.text
-        for place in () if isinstance(turn, Said) else span:
-            others.pop(str(place), None)
+        for place in span:
+            item = others.pop(str(place), None)
+            if isinstance(turn, Said) and item:  # a program moves the cache marker to its latest message
+                others[str(place)] = _without_cache_markers(item)
     return request.body | {request.format.history: others, "replies": replies_, "results": results}
+
+
+def _without_cache_markers(item: Json) -> Json:
+    if not isinstance(content := item.get("content"), list):
+        return item
+    blocks = [each for each in content if isinstance(each, dict) and "cachePoint" not in each]
+    return item | {"content": [{name: each[name] for name in each if name != "cache_control"} for each in blocks]}
 
 
 def _history(format: Format, body: Json, in_order: bool = True) -> list[Any]:
