@@ -66,6 +66,8 @@ def test_words_follow_the_schema():
         (["call", "echo", "--args", "[1]"], 2, "must be a JSON object"),
         (["call", "--batch", "missing.jsonl"], 2, "No such file"),
         (["list", "--tools", "no/where"], 2, "no/where does not exist"),
+        (["list", "no/where"], 2, "no/where does not exist"),
+        (["check", "no/where"], 2, "no/where does not exist"),
         (["run", "python", "-m", "agent"], 2, "put -- before the command"),
         (["list", "--tools", "no.where"], 2, "no such directory, file or module"),
         (["list", "--python", "no/python"], 2, "No Python interpreter"),

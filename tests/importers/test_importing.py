@@ -219,6 +219,15 @@ def test_an_error_is_read_as_a_rerun_will_give_it(recorded, kind, message):
     assert (call.error.type, call.error.message) == (kind, message)
 
 
+@pytest.mark.parametrize(
+    ("recorded", "status"),
+    [("GraphInterrupt((Interrupt(value='Sure?', id='a'),))", "paused"), ("CallDeferredError: no", "error")],
+)
+def test_a_pause_is_no_error(recorded, status):
+    [timeline], _ = read({"id": "1", "run_type": "tool", "name": "stock", "inputs": {}, "error": recorded})
+    assert [call.status for call in timeline.calls.values()] == [status]
+
+
 def test_no_text_is_how_none_was_recorded():
     today = {"status": "ok", "result": None}
     assert comparable({"status": "ok", "result": ""}, today) == today

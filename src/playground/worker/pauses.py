@@ -45,5 +45,5 @@ def value_of(pause: BaseException) -> Any:
 
 def outcome_of(pause: BaseException) -> Outcome:
     value = to_json(value_of(pause), consume=False)
-    message = "The tool handed control to its framework" + ("." if value is None else f": {one_line(value, 2000)}")
+    message = "The tool handed control to its framework." if value is None else one_line(value, 2000)
     return Outcome("paused", value, {"type": type(pause).__name__, "message": message})
