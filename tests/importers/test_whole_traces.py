@@ -54,6 +54,7 @@ def test_a_call_that_is_lost_on_the_way_is_named(path, monkeypatch):
     [
         ({"type": "function-invocation", "id": "x", "name": "stock", "args": {}}, "a call of stock (x)"),
         ({"toolCall": {"name": "stock", "args": {"item": "tea"}}}, "a call of stock"),
+        ({"id": "x", "function": {"name": "stock", "arguments": "{}"}}, "a call of stock (x)"),
         ({"type": "acme", "callId": "x", "tool": "stock", "input": {}}, "a call of stock (x)"),
         ({"type": "acme", "callId": "x", "result": "some"}, "a result (x)"),
     ],
@@ -66,6 +67,11 @@ def test_an_unknown_form_is_named_with_its_place(block, what):
 
 def test_a_result_without_its_call_is_named():
     assert read([HELLO, told("a")])[1] == ["line 1, message 2 holds a result (a) that was not imported"]
+
+
+def test_a_result_with_neither_call_nor_id_is_named():
+    result = {"role": "tool", "content": "some"}
+    assert read([HELLO, result])[1] == ["line 1, message 2 holds a result that was not imported"]
 
 
 def test_a_call_in_a_span_of_no_known_convention_is_named():
@@ -292,11 +298,15 @@ def test_a_call_that_a_codex_script_made_lies_under_the_script():
             HELLO,
             {"type": "custom_tool_call", "call_id": "outer", "name": "exec", "input": "await tools.stock()"},
             {"type": "item_completed", "item": item | {"result": {"content": [{"type": "text", "text": "some"}]}}},
+            {"type": "item_completed", "item": {"id": "shell", "command": ["ls"], "aggregated_output": "a.py"}},
             {"type": "custom_tool_call_output", "call_id": "outer", "output": "Done"},
         )
     )
-    assert (parents(timeline), problems) == ({"outer": None, "inner": "outer"}, [])
-    assert summed_up(timeline)[1] == ("stock", {"item": "tea"}, "some")
+    assert (parents(timeline), problems) == ({"outer": None, "inner": "outer", "shell": "outer"}, [])
+    assert summed_up(timeline)[1:] == [
+        ("stock", {"item": "tea"}, "some"),
+        ("exec_command", {"command": ["ls"]}, "a.py"),
+    ]
 
 
 def test_a_turn_that_codex_took_back_is_a_branch():

@@ -90,17 +90,17 @@ class Rollout:
                 self._begin(history[: prompts[-back:][0]], self._current.conversation)
 
     def _add_end(self, call_id: str, ending: Json, at: float | None) -> None:
-        """In code mode the model writes a script, and an MCP call that the script makes has only this event."""
+        """In code mode the model writes a script, and a call that the script makes has only this event."""
         self._endings[call_id] = ending
         asked = [each.id for each in self._reply.calls] if self._reply else []
-        made = mapping(ending.get("invocation")) or ending
-        if "server" not in made or "tool" not in made or call_id in asked:
+        if call_id in asked or not (made := _call_in(ending)):
             return
         told = mapping(ending.get("result"))
         content = mapping(told.get("Ok")).get("content") or first(told, "content", "Err")
-        result = returned(call_id, made["tool"], content or mapping(ending.get("error")).get("message") or "")
+        content = content or first(ending, "aggregated_output", "stdout") or mapping(ending.get("error")).get("message")
+        result = returned(call_id, made[0], content or "")
         _add_ending(result, ending)
-        run = TracedRun(result.name, call_id, mapping(made.get("arguments")), result=result, by_hand=True)
+        run = TracedRun(result.name, call_id, made[1], result=result, by_hand=True)
         run.duration_ms, run.caller = result.duration_ms, next((n for n in asked if n not in self._results), "")
         start = at and at - (run.duration_ms or 0) / 1000
         self._scripted.append(TracedSpan("", call_id, "", start, at, run, None, self._current.conversation, False))
@@ -115,6 +115,17 @@ class Rollout:
         requests = [each for each in [*self._requests, self._current] if each.history]
         mcp_names.shorten(requests)
         return [*requests, *(each for each in self._scripted if each.id not in self._results)]
+
+
+def _call_in(ending: Json) -> tuple[str, Json] | None:
+    """The tool and the arguments that an event names."""
+    made = mapping(ending.get("invocation")) or ending
+    if "tool" in made and "arguments" in made:
+        return label(made["tool"]), mapping(made["arguments"])
+    for tool, field in ("exec_command", "command"), ("apply_patch", "changes"):
+        if field in ending:
+            return tool, {field: ending[field]}
+    return None
 
 
 def _add_ending(result: TracedResult, ending: Json) -> None:

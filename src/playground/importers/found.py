@@ -19,7 +19,7 @@ Progress = Callable[[str, int, int], None]
 
 _KINDS = {"str": "text", "list": "a list", "dict": "an object", "NoneType": "null", "bool": "true or false"}
 _KINDS |= {"int": "a number", "float": "a number"}
-_KIND = re.compile(rf"\b({'|'.join(_KINDS)})\b(?:' object|'$| found|$)")
+_KIND = re.compile(rf"\b({'|'.join(_KINDS)})\b(?:'| found|$)")
 
 
 def cause(error: Exception) -> str:
@@ -27,6 +27,8 @@ def cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         fault = error.errors()[0]
         return f"{'.'.join(map(str, fault['loc'])) or 'a value'} is wrong ({fault['msg']})"
+    if isinstance(error, KeyError) and not isinstance(error.args[0], str):
+        return "it has an object where a list belongs"
     if isinstance(error, KeyError):
         return f"the field {error} is missing"
     if isinstance(error, IndexError):

@@ -17,7 +17,8 @@ from playground.traffic.formats import anthropic_messages, vercel_messages
 from playground.traffic.turns import Reply, Result, Said, text_of
 
 HISTORIES = tuple(dict.fromkeys(each.history for each in reversed(formats.FORMATS)))
-_BLOCKS = ("text", "tool-call", *anthropic_messages.BLOCKS)
+_BLOCKS = ("text", *anthropic_messages.BLOCKS)
+_OF_CALLS = {"toolUse", "toolCallId"}
 _ROLES = ("user", "assistant", "system", "developer", "tool", "function", "model")
 
 
@@ -157,7 +158,7 @@ def answer_of(given: Any) -> TracedReply | None:
         if len(given) == 1 and (inner := first(given, "output", "messages", "message")):
             return answer_of(inner)
     items = given if isinstance(given, list) else [given]
-    if all(isinstance(each, dict) and (each.get("type") in _BLOCKS or "toolUse" in each) for each in items):
+    if all(isinstance(each, dict) and (each.get("type") in _BLOCKS or each.keys() & _OF_CALLS) for each in items):
         items = [{"role": "assistant", "content": items}]
     if not any(map(is_message, items)):
         return TracedReply(label(given))

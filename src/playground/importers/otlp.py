@@ -8,18 +8,19 @@ from __future__ import annotations
 from typing import Any
 
 from playground.analysis.recorded_text import MAX_DEPTH, is_too_deep
-from playground.importers import genai, langfuse, openinference, openllmetry, values
+from playground.importers import genai, langfuse, openinference, openllmetry, values, vercel
 from playground.importers.found import TracedSpan
 from playground.importers.values import first, label, mapping
 from playground.sessions import events as ev
 from playground.traffic.turns import Json
 
-_CONVENTIONS = (langfuse, openinference, openllmetry, genai)
+_CONVENTIONS = (langfuse, openinference, openllmetry, vercel, genai)
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _LOG_RESOURCES = ("resourceLogs", "resource_logs")
 _CONVERSATION = (
     "gen_ai.conversation.id",
     "session.id",
+    "ai.telemetry.metadata.sessionId",
     "langfuse.session.id",
     "traceloop.association.properties.session_id",
     "traceloop.association.properties.thread_id",

@@ -95,10 +95,17 @@ def _pieces(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
     start, held = 1, list[str]()
     for number, line in enumerate(lines, 1):
         if held and line.startswith(("{", "[")):
-            yield start, "".join(held)
-            start, held = number, []
+            yield start, _joined(held)
+            start = number
         held.append(line)
-    yield start, "".join(held)
+    yield start, _joined(held)
+
+
+def _joined(lines: list[str]) -> str:
+    """It empties the list, as a large document's lines take several times the memory of its text."""
+    text = "".join(lines)
+    lines.clear()
+    return text
 
 
 def _json_values(lines: Iterator[str], problems: list[str]) -> Iterator[tuple[str, Any]]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from playground.analysis.recorded_text import as_value
@@ -20,7 +20,7 @@ _CALL_IDS = ("call_id", "callId", "tool_call_id", "toolCallId", "tool_use_id", "
 _NAMES = ("name", "toolName", "tool_name", "function_name", "tool")
 _ARGUMENTS = ("arguments", "args", "input", "tool_args", "tool_input", "rawInput")
 _OUTPUTS = frozenset(["output", "result", "content", "response", "errorText"])
-_TELLING = frozenset([*_CALL_IDS, *_NAMES, "id", "function"])
+_TELLING = frozenset([*_CALL_IDS, *_NAMES, "id", "function", "role"])
 _NO_CALLS = frozenset(["parameters", "input_schema", "inputSchema", "properties", "toolUseResult", "tool_choice"])
 _CALL = re.compile(r"(tool|function|shell|search|mcp|computer|patch)[-_.]?(calls?|uses?|invocations?)$", re.IGNORECASE)
 _RESULT = re.compile(r"(tool|function|call)[-_.]?(results?|outputs?|responses?|return)$", re.IGNORECASE)
@@ -33,7 +33,8 @@ class Sighting(NamedTuple):
     kind: str
     ids: tuple[str, ...]
     name: str
-    arguments: str
+    text: str
+    """A call's arguments, or the content of a result that has neither id nor name."""
 
 
 Seen = dict[Sighting, str]
@@ -81,7 +82,7 @@ def _sightings(under: str, item: Json) -> list[Sighting]:
     has_arguments = not body.keys().isdisjoint(_ARGUMENTS)
     is_result = kind == "result" or (bool(ids) and not _OUTPUTS.isdisjoint(item))
     is_result = is_result or (item.get("role") in ("tool", "function") and isinstance(item.get("content"), str))
-    is_call = kind == "call" or (bool(ids) and has_arguments and kind != "result")
+    is_call = kind == "call" or (has_arguments and kind != "result" and (bool(ids) or body is not item))
     if not (is_call or is_result):
         return []
     known = tuple(str(each) for each in [*ids, item.get("id")] if each and isinstance(each, str | int))
@@ -92,6 +93,8 @@ def _sightings(under: str, item: Json) -> list[Sighting]:
         found.append(Sighting("call", known, name, label(first(body, *_ARGUMENTS))))
     if is_result and (known or name):
         found.append(Sighting("result", known, name, ""))
+    elif is_result and isinstance(text := item.get("content"), str):
+        found.append(Sighting("result", (), "", text))
     return found
 
 
@@ -99,7 +102,7 @@ def _likeness(name: str, arguments: str) -> tuple[str, str]:
     return name, canonical(as_value(arguments or "{}"))
 
 
-def unread(seen: Seen, conversations: Iterable[TracedConversation], has_spans: bool) -> Iterator[str]:
+def unread(seen: Seen, conversations: list[TracedConversation], has_spans: bool) -> Iterator[str]:
     """Name each that the conversations lack. Spans may give one call two ids, so there its arguments count too."""
     names: dict[str, set[str]] = {}
     written: dict[tuple[str, str], bool] = {}
@@ -109,26 +112,34 @@ def unread(seen: Seen, conversations: Iterable[TracedConversation], has_spans: b
         written[name, arguments] = result_id is not None or written.get((name, arguments), False)
         answered.update([] if result_id is None else [call_id, result_id, f"\n{name}"])
     alike = functools.cache(lambda: {_likeness(*key): is_answered for key, is_answered in written.items()})
+    told = {c.result.text for each in conversations for step in _steps(each) for c in step.calls if c.result}
     named = set()
     for each, place in sorted(seen.items(), key=lambda pair: pair[0].kind):
         if each.kind == "result":
-            is_read = not answered.isdisjoint([*each.ids, *[f"\n{each.name}"] * (not each.ids or "" in names)])
+            by_name = [f"\n{each.name}"] * bool(each.name and (not each.ids or "" in names))
+            is_read = not answered.isdisjoint([*each.ids, *by_name]) if each.ids or each.name else each.text in told
         else:
             read = [name for call_id in each.ids for name in names.get(call_id, ()) if name]
             is_read = any(name.endswith(each.name) or each.name.endswith(name) for name in read)
             if not is_read and (has_spans or not each.ids):
-                is_read = (key := _likeness(each.name, each.arguments)) in alike()
+                is_read = (key := _likeness(each.name, each.text)) in alike()
                 answered.update(each.ids if alike().get(key) else ())
         if not is_read and (mark := (each.kind, each.ids[:1] or each)) not in named:
             named.add(mark)
-            what = " ".join(filter(None, [each.name and f"of {each.name}", *(f"({name})" for name in each.ids[:1])]))
-            yield f"{place} holds a {each.kind} {one_line(what, 120)} that was not imported"
+            what = " ".join(
+                filter(None, [each.kind, each.name and f"of {each.name}", *(f"({name})" for name in each.ids[:1])])
+            )
+            yield f"{place} holds a {one_line(what, 120)} that was not imported"
+
+
+def _steps(conversation: TracedConversation) -> Iterator[ThreadStep]:
+    return (item for thread in conversation.threads for item in thread.items if isinstance(item, ThreadStep))
 
 
 def _calls(conversation: TracedConversation) -> Iterator[tuple[str, str, str, str | None]]:
     """The id, the name and the arguments of each, and the id of its result if it has one."""
     runs = list(conversation.runs)
-    for step in (item for thread in conversation.threads for item in thread.items if isinstance(item, ThreadStep)):
+    for step in _steps(conversation):
         yield from ((each.id, each.name, each.arguments, each.id) for each in step.answer.hosted)
         for call in step.calls:
             result_id = call.result.id if call.result else call.run.call_id if call.run else None

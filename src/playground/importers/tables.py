@@ -11,7 +11,7 @@ from typing import Any
 
 from playground.errors import UsageError
 
-_HEADER = re.compile(r"""(?![{\[])[^\n{]*?\b(trace_id|traceId|run_type)"?([,;\t]|\r?$)""", re.MULTILINE)
+_HEADER = re.compile(r"""(?![{\[])[^\n{]*?\b(trace_id|traceId|run_type)"? *([,;\t]|\r?$)""", re.MULTILINE)
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -23,8 +23,8 @@ def csv_rows(lines: Iterator[str], problems: list[str]) -> Iterator[tuple[str, A
     csv.field_size_limit(_LONGEST_CELL)
     header = next(lines)
     delimiter = max(",;\t", key=header.count)
-    names = next(csv.reader([header], delimiter=delimiter))
-    for number, cells in enumerate(csv.reader(lines, delimiter=delimiter), 2):
+    names = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
+    for number, cells in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 2):
         if not any(map(str.strip, cells)):
             continue
         if len(cells) < len(names) or any(cells[len(names) :]):
