@@ -51,6 +51,8 @@ def _began(step: ThreadStep) -> float:
 
 def match(threads: Threads, runs: list[TracedRun]) -> int:
     """The surest way first. A run that no call fits is a call of its own. Returns how many had no content."""
+    if not runs:
+        return 0
     calls = _Calls(threads)
 
     def by_id(run: TracedRun, trace: str) -> list[ThreadCall]:

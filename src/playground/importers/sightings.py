@@ -20,7 +20,7 @@ _CALL_IDS = ("call_id", "callId", "tool_call_id", "toolCallId", "tool_use_id", "
 _NAMES = ("name", "toolName", "tool_name", "function_name", "tool")
 _ARGUMENTS = ("arguments", "args", "input", "tool_args", "tool_input", "rawInput")
 _OUTPUTS = frozenset(["output", "result", "content", "response", "errorText"])
-_TELLING = frozenset([*_CALL_IDS, *_NAMES, "id", "function", "role"])
+_TELLING = frozenset([*_CALL_IDS, *_NAMES, "id", "function"])
 _NO_CALLS = frozenset(["parameters", "input_schema", "inputSchema", "properties", "toolUseResult", "tool_choice"])
 _CALL = re.compile(r"(tool|function|shell|search|mcp|computer|patch)[-_.]?(calls?|uses?|invocations?)$", re.IGNORECASE)
 _RESULT = re.compile(r"(tool|function|call)[-_.]?(results?|outputs?|responses?|return)$", re.IGNORECASE)
@@ -58,9 +58,10 @@ def look(record: Any, place: str) -> Seen:
         elif isinstance(value, list):
             waiting += [(under, each) for each in value]
         elif isinstance(value, dict):
-            if not _TELLING.isdisjoint(value) and (own := _sightings(under, value)):
+            role = value.get("role")
+            if (role == "tool" or not _TELLING.isdisjoint(value)) and (own := _sightings(under, value)):
                 seen.update(dict.fromkeys(own, place))
-            elif value.get("role") not in ("user", "system") or not isinstance(value.get("content"), str):
+            elif role not in ("user", "system") or not isinstance(value.get("content"), str):
                 waiting += [each for each in value.items() if each[0] not in _NO_CALLS]
     return seen | {each: place for call in flat.values() for each in _sightings("tool_calls", call)}
 
@@ -77,7 +78,7 @@ def _kind_of(word: str) -> str:
 def _sightings(under: str, item: Json) -> list[Sighting]:
     word = item.get("type") or item.get("part_kind")
     kind = (_kind_of(word) if isinstance(word, str) else "") or _kind_of(under)
-    ids = [item[name] for name in _CALL_IDS if name in item]
+    ids = [] if item.keys().isdisjoint(_CALL_IDS) else [item[name] for name in _CALL_IDS if name in item]
     body = function if isinstance(function := item.get("function"), dict) else item
     has_arguments = not body.keys().isdisjoint(_ARGUMENTS)
     is_result = kind == "result" or (bool(ids) and not _OUTPUTS.isdisjoint(item))
