@@ -129,10 +129,16 @@ def test_with_no_terminal_the_answer_is_no_and_output_and_status_pass_through(pr
 
 def test_a_command_that_the_hooks_cannot_enter_is_refused_or_reported():
     write("x.py", "open('ran', 'w')")
-    for command in [sys.executable, "-uI", "x.py"], ["sh", "-c", f"{sys.executable} -X dev -E x.py"], ["perl", "x.py"]:
+    write("docker", "#!/bin/sh\ntouch ran").chmod(0o755)
+    for command in (
+        [sys.executable, "-uI", "x.py"],
+        ["sh", "-c", f"{sys.executable} -X dev -E x.py"],
+        ["./docker", "run"],
+    ):
         done = playground("run", "--", *command)
         assert (done.returncode, "unapproved" in done.stderr, Path("ran").exists()) == (2, True, False), command
-    assert "hooks never started" in playground("run", "--", "sh", "-c", "true").stderr
+    unseen = playground("run", "--approve", "none", "--", "sh", "-c", "true")
+    assert (unseen.returncode, "were not gated" in unseen.stderr, "NOT PROTECTED" in unseen.stderr) == (70, True, True)
     assert playground("run", "--", sys.executable, "-m", "x", "-I").returncode == 0
 
 

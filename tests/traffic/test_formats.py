@@ -11,7 +11,7 @@ from support import write
 from playground.importers.trace_file import TraceFile
 from playground.settings import Settings
 from playground.traffic import formats, replies
-from playground.traffic.experiments import Change
+from playground.traffic.experiments import RequestChange
 from playground.traffic.replies import IncomingReply
 from playground.traffic.request import Request
 
@@ -171,8 +171,10 @@ def test_a_request_is_known_by_its_shape(path, body, tools):
 def test_an_experiment_changes_the_prompt_and_the_system_prompt_of_a_copy(path):
     format, body = REQUESTS[path]
     request = Request(f"http://host{path}", format, before := json.loads(json.dumps(body)))
-    changed = Change("system prompt", "", "Be brief.").applied_to(Change("prompt", "go", "stop").applied_to(request))
+    changed = RequestChange("system prompt", "", "Be brief.").applied_to(
+        RequestChange("prompt", "go", "stop").applied_to(request)
+    )
     assert (changed.system, [turn.text for turn in changed.turns]) == ("Be brief.", ["stop"])
-    assert Change("system prompt", "Be brief.", "Be kind.").applied_to(changed).system == "Be kind."
-    assert Change("system prompt", "Another agent's.", "").applied_to(changed) is changed
+    assert RequestChange("system prompt", "Be brief.", "Be kind.").applied_to(changed).system == "Be kind."
+    assert RequestChange("system prompt", "Another agent's.", "").applied_to(changed) is changed
     assert before == body

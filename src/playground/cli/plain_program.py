@@ -11,6 +11,7 @@ from playground.cli.terminal_approver import Terminal
 from playground.engine.approval import NO_TERMINAL
 from playground.engine.runner import CallRunner
 from playground.ipc import posix
+from playground.ipc.program_names import HALTED
 from playground.program.launch import Launch
 from playground.program.program import Program
 from playground.program.tape import Tape
@@ -48,6 +49,10 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     status = program.exited.result()
     if narrator.unasked:
         tell("playground: calls were denied, as there is no terminal to ask at. Use --approve all, or a rule.")
+    forbids = settings.approve == "none" or any(rule.action == "deny" for rule in settings.rules)
+    if forbids and not at_terminal and program.saw_nothing and not program.is_hooked:
+        tell("playground: NOT PROTECTED: calls were to be denied, and the program was never reached.")
+        return status or HALTED
     if tape:
         from playground.program.saved_run import verdict
 

@@ -11,6 +11,8 @@ from playground.sessions.entries import Call
 from playground.settings import ApprovalMode, Rule, Settings
 from playground.toolbox.source import Validated
 
+UNWATCHED = "unwatched_request"
+"""The tool in whose name the user is asked about a program's traffic that cannot be read."""
 YOU = "you"
 NO_TERMINAL = "the lack of a terminal"
 
@@ -98,6 +100,11 @@ class Policy:
 
     def _unenforceable(self, call: Validated) -> str:
         """A rule that was written to hold back this very tool, and cannot, must not let it through."""
+        if call.spec.name == UNWATCHED and not any(
+            each.action == "allow" and each.tool == UNWATCHED for each in self.rules
+        ):
+            holding = next((each for each in self.rules if each.action != "allow"), None)
+            return f"The rule could not hold for this traffic: {holding}" if holding else ""
         for rule in self.rules:
             if rule.action == "allow" or rule.tool != call.spec.name:
                 continue

@@ -232,6 +232,12 @@ class AsksSecret(TypedDict):
     event: Literal["asks_secret"]
 
 
+class SeesNoFunctions(TypedDict):
+    """The first message from Node and from the gateway. They see a call's reply and its result, and nothing between."""
+
+    event: Literal["sees_no_functions"]
+
+
 class HookFault(TypedDict):
     event: Literal["fault"]
     message: str
@@ -257,6 +263,7 @@ ProgramEvent = (
     | InboundBegan
     | InboundEnded
     | AsksSecret
+    | SeesNoFunctions
     | HookFault
     | messages.Asked
     | messages.KeysSeen

@@ -7,6 +7,8 @@ SOCKET = "_PLAYGROUND_SOCKET"
 """The variable that tells the hooks where the host is."""
 INPUT = "_PLAYGROUND_INPUT"
 """The `file_identity` of the user's own standard input. Empty where the host writes it, and so knows it already."""
+GATEWAY = "_PLAYGROUND_GATEWAY"
+"""The address of the gateway, which `routes.py` explains."""
 HALTED = 70
 """The exit status of a program that the hooks have ended."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -46,7 +47,7 @@ class ProgramCall:
     ) -> None:
         self.catalog = Catalog({spec.name: spec})
         self.listeners: list[Callable[[Change], None]] = []
-        self.send, self.written, self.key = send, written, ""
+        self.send, self.written, self.key, self.began = send, written, "", 0.0
         self.guesses: list[tuple[Guess, Outcome]] = []
         self.notes: list[str] = []
         self.decided: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
@@ -119,6 +120,7 @@ class ProgramCall:
     def begin(self, key: str) -> None:
         """The program has the call now, or has reached its tool. What it printed before was not the tool's."""
         self.key, self._output = key, Output(self._state.runner.settings.max_output_bytes)
+        self.began = time.perf_counter()
         self._watch({"event": "started", "id": ""})
 
     def wrote(self, stream: str, text: str) -> None:

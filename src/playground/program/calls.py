@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from playground.engine.answers import answer_text
-from playground.engine.approval import YOU
+from playground.engine.approval import UNWATCHED, YOU
 from playground.engine.call_run import CallRun
 from playground.ipc.definition import ToolSpec
 from playground.ipc.outcome import FailureData, Outcome
@@ -242,7 +242,7 @@ class ProgramCalls:
     async def may_go_on_unwatched(self, url: str, send: Send) -> bool:
         source = ProgramCall(
             self._state,
-            ToolSpec("unwatched_request", kind="program"),
+            ToolSpec(UNWATCHED, kind="program"),
             {"url": url},
             send,
             why_fixed="An address cannot be edited.",

@@ -320,7 +320,7 @@ class Exchange:
         conversation.expected += [each for each in expected if each.number not in amendment.results]
         for each in approved:
             self.calls.hand_over(each, each.run.call.id)
-            answer["calls"].append(self._watched(each))
+            answer["calls"] += [] if dialogue.send in self.state.blind else [self._watched(each)]
         return answer
 
     def _delivery(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
@@ -13,29 +14,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from playground.errors import UsageError
-from playground.ipc import posix
+from playground.ipc import posix, routes, signs
 from playground.ipc.program_names import INPUT, SOCKET, file_identity
-from playground.program.terminal import Terminal, take_control
+from playground.program.gateway import GatewayLaunch
+from playground.program.terminal import PseudoTerminal, take_control
 
 _SITE = Path(__file__).parent.parent / "worker" / "hooks" / "site"
 _ISOLATED = re.compile(
     r"(?:^|[\s/!])(?:python|pypy)[\d.]*(?:\s+-[XW]\s*\S+|\s+-[a-bd-ln-zA-VY-Z]+)*?\s+(-[a-bd-ln-zA-VY-Z]*[IES])"
 )
-_OTHER_LANGUAGES = (
-    "node",
-    "deno",
-    "bun",
-    "tsx",
-    "ruby",
-    "java",
-    "go",
-    "cargo",
-    "php",
-    "perl",
-    "dotnet",
-    "docker",
-    "podman",
-)
+_PRELOAD = _SITE.parent.parent / "node" / "preload.cjs"
+_CONTAINERS = ("docker", "podman")
 _PROVIDERS = "OPENAI ANTHROPIC GOOGLE GEMINI AZURE_OPENAI OPENROUTER DEEPSEEK GROQ MISTRAL XAI"
 _KEYS = [f"{provider}_API_KEY" for provider in _PROVIDERS.split()]
 
@@ -45,9 +34,9 @@ def require_hookable(command: Sequence[str]) -> None:
     if (found := shutil.which(command[0])) is None:
         hint = f" To run a script, name its interpreter: -- python {command[0]}" if command[0].endswith(".py") else ""
         raise UsageError(f"There is no program called {command[0]}.{hint}")
-    if Path(command[0]).name in _OTHER_LANGUAGES:
+    if Path(command[0]).name in _CONTAINERS:
         raise UsageError(
-            f"{command[0]} was not started: the hooks work only in Python on this machine, "
+            f"{command[0]} was not started: a container has neither the hooks nor a way to the gateway, "
             "so its tool calls would run unseen and unapproved. `playground serve` offers tools to any MCP client."
         )
     with Path(found).open("rb") as file:
@@ -75,7 +64,7 @@ class Launch:
     ) -> None:
         require_hookable(command)
         self.command, self.captured = list(command), captured
-        self.terminal = Terminal() if terminal else None
+        self.terminal = PseudoTerminal() if terminal else None
         self.has_terminal = terminal or (not fed and os.isatty(0))
         # A socket's path may have only about 100 bytes.
         self._folder = tempfile.mkdtemp(
@@ -89,6 +78,8 @@ class Launch:
         paths = os.pathsep.join(filter(None, [str(_SITE), os.environ.get("PYTHONPATH")]))
         environment = dict.fromkeys(_KEYS if keyless else (), "replayed") | dict(os.environ)
         environment |= {SOCKET: path, posix.FAMILY: family, "PYTHONPATH": paths, INPUT: "" if fed else file_identity(0)}
+        self.gateway = GatewayLaunch()
+        environment |= self.gateway.variables(environment) | self._for_node()
         environment |= {"PYTHONUNBUFFERED": "1"} if captured else {}
         environment |= {"TERM": "xterm-256color"} if terminal else {}
         theirs = self.terminal.theirs if self.terminal else None
@@ -107,6 +98,13 @@ class Launch:
             raise UsageError(f"{command[0]} could not be started: {error.strerror}.") from None
         self._guard = posix.Guard(-self.process.pid if captured else self.process.pid, family, self._folder)
 
+    def _for_node(self) -> dict[str, str]:
+        tests = {"request": signs.SIGN_OF_A_REQUEST, "tools": signs.SIGN_OF_TOOLS, "call": signs.SIGN_OF_A_CALL}
+        shared = {"signs": {name: each.pattern.decode() for name, each in tests.items()}, "baseUrls": routes.BASE_URLS}
+        Path(self._folder, "node.json").write_text(json.dumps(shared), encoding="utf-8")
+        preload = json.dumps(str(_PRELOAD), ensure_ascii=False)
+        return {"NODE_OPTIONS": f"--require {preload} {os.environ.get('NODE_OPTIONS', '')}".strip()}
+
     def signal(self, number: int) -> None:
         if self.process.poll() is None:
             posix.signal_process(-self.process.pid if self.captured else self.process.pid, number)
@@ -119,6 +117,7 @@ class Launch:
 
     def _stop_listening(self) -> None:
         self.listener.close()
+        self.gateway.close()
         if self.terminal:
             self.terminal.close()
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import shlex
 import signal
+import subprocess
 import threading
 import traceback
 from pathlib import Path
@@ -30,7 +31,10 @@ from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.session import new_id
 
-_NEEDS = "They need Python 3.10 or newer, without -I, -E or -S, and with PYTHONPATH kept."
+_WHAT_IS_SEEN = (
+    "Python 3.10 or newer and Node are watched from inside, if they keep PYTHONPATH and NODE_OPTIONS. "
+    "Anything else is watched only if it follows a base URL variable, such as OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+)
 _HELLO_SECONDS = 1.0
 _SILENT_SECONDS = 15.0
 
@@ -67,6 +71,7 @@ class Program:
             ev.Noted(id=new_id("note"), text=command, kind="launch", terminal="line" if launch.has_terminal else "")
         )
         self._loop.add_reader(launch.listener, self._accept)
+        self._loop.add_reader(launch.gateway.listener, self._start_gateway)
         self.console = Console(launch, self._session, runner.settings.max_output_bytes)
         self.keyboard = Keyboard(self.console, state)
         self._heard_at = self._loop.time()
@@ -79,7 +84,8 @@ class Program:
         if not self.is_hooked:
             self._has_warned = True
             self._session.note(
-                f"The hooks have not started yet, so nothing is being watched or approved. {_NEEDS}", severity="error"
+                f"No request has been seen yet, so calls may be running without approval. {_WHAT_IS_SEEN}",
+                severity="error",
             )
 
     async def _send_inbound(self) -> None:
@@ -113,6 +119,17 @@ class Program:
             while True:
                 self._listen(Link(self.launch.listener.accept()[0]))
 
+    def _start_gateway(self) -> None:
+        async def stop_with(gateway: subprocess.Popen[bytes]) -> None:
+            """The gateway ends where hooks would end their program."""
+            while gateway.poll() is None:
+                await asyncio.sleep(0.1)
+            self._session.note("The gateway has ended, so the program was stopped.", severity="error")
+            self.launch.signal(signal.SIGKILL)
+
+        self._loop.remove_reader(self.launch.gateway.listener)
+        self._tending.append(asyncio.create_task(stop_with(self.launch.gateway.start())))
+
     def _listen(self, link: Link) -> None:
         def hear(event: ProgramEvent) -> None:
             try:
@@ -121,7 +138,7 @@ class Program:
                 self._fault(error)
 
         if not self.is_hooked and self._has_warned:
-            self._session.note("The hooks have started now.", severity="warning")
+            self._session.note("The program is being watched now.", severity="warning")
         self.is_hooked = True
         self._links.append(link)
         link.listen(hear, lambda: self._lose(link))
@@ -158,6 +175,8 @@ class Program:
                     opened.source.asked(event)
                 else:
                     send({"op": "answer", "id": event["id"], "value": "continue"})
+            case "sees_no_functions":
+                self.state.blind.add(send)
             case "read":
                 self.keyboard.read(event)
             case "typed":
@@ -215,6 +234,7 @@ class Program:
             each.cancel()
         self._accept()
         self._loop.remove_reader(self.launch.listener)
+        self._loop.remove_reader(self.launch.gateway.listener)
         for link in list(self._links):
             link.drain()
             self._lose(link)
@@ -227,12 +247,15 @@ class Program:
         self._report(status)
         return status
 
+    @property
+    def saw_nothing(self) -> bool:
+        return not self._requests.count and not self._session.timeline.calls
+
     def _report(self, status: int) -> None:
         note = self._session.note
-        if not self.is_hooked:
-            note(f"The hooks never started, so nothing was watched or approved. {_NEEDS}", severity="error")
-        elif not self._requests.count and self.is_wanted and not self._session.timeline.calls:
-            note("No request to a model was seen. The manual lists what cannot be.", severity="warning")
+        if self.saw_nothing and self.is_wanted:
+            text = f"No request to a model was seen, so any calls that it made were not gated. {_WHAT_IS_SEEN}"
+            note(text, severity="warning" if self.is_hooked else "error")
         if self.launch.captured:
             said = f"The program {posix.describe_exit(status)}." if self.is_wanted else "The program was stopped."
             note(said, severity="warning" if status and self.is_wanted else "information")

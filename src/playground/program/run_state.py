@@ -14,7 +14,7 @@ from playground.program.tape import Tape
 from playground.program.tools import ProgramTools
 from playground.replay.comparison import Difference
 from playground.sessions import events as ev
-from playground.traffic.experiments import Change
+from playground.traffic.experiments import RequestChange
 
 Send = Callable[[ProgramRequest], None]
 """Sends a message to one of the program's processes."""
@@ -32,7 +32,7 @@ class Restart:
     arguments: dict[str, Any] | None = None
     debug: Debug | None = None
     afresh: bool = False
-    changes: tuple[Change, ...] = ()
+    changes: tuple[RequestChange, ...] = ()
 
 
 @dataclass
@@ -61,6 +61,7 @@ class RunState:
     Attributes:
         memory: None where there will be no restart.
         trusts_tape: A call that was approved in the recording needs no approval now.
+        blind: The processes that cannot see a tool's function.
         failure: What the first difference was.
     """
 
@@ -73,6 +74,7 @@ class RunState:
     memory: Memory | None = None
     trusts_tape: bool = False
     failure: tuple[str, list[Difference]] | None = None
+    blind: set[Send] = field(default_factory=set)
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property

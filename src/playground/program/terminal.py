@@ -21,7 +21,7 @@ _KEPT_BYTES = 100_000
 """Of output that no screen has shown yet. Emulation is slow, and earlier output has scrolled away."""
 
 
-class Terminal:
+class PseudoTerminal:
     """We keep the program's end open too, to read its settings."""
 
     def __init__(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Iterable
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -195,7 +196,7 @@ class ToolEvents:
             return
         source.send({"op": "stop_watching", "id": source.key})
         best = outcomes.best_guess(source.guesses, result.text if result else None)
-        has_function = call.tool in self._state.tools.defaults
+        has_function, is_blind = call.tool in self._state.tools.defaults, source.send in self._state.blind
         if (
             result
             and opened not in self._found
@@ -209,7 +210,11 @@ class ToolEvents:
             source.finish(best[1])
         elif result is None:
             outcome = Outcome.failed("unknown", "NoResult", "The program sent the model no result of this call.")
-            outcome.notes, outcome.timed = [outcomes.not_found(call.tool)], False
+            outcome.notes, outcome.timed = [] if is_blind else [outcomes.not_found(call.tool)], False
+            source.finish(outcome)
+        elif is_blind:
+            outcome = outcomes.from_result(result, outcomes.FROM_REPLY_TO_RESULT)
+            outcome.timed, outcome.duration_ms = True, (time.perf_counter() - source.began) * 1000
             source.finish(outcome)
         else:
             is_still_running = opened in self._found

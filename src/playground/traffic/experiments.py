@@ -15,7 +15,7 @@ from playground.traffic.turns import Said
 
 
 @dataclass(frozen=True)
-class Change:
+class RequestChange:
     """It applies only where a request has `old`, so other agents in the program are left alone."""
 
     what: Literal["prompt", "system prompt", "description", "model"]
@@ -50,7 +50,7 @@ class Change:
         return request if (body, url) == (request.body, request.url) else request.with_body(body, url)
 
 
-def versions(request: Request, changes: Sequence[Change]) -> list[Request]:
+def versions(request: Request, changes: Sequence[RequestChange]) -> list[Request]:
     """The request as it is, and after each change in turn."""
     return list(itertools.accumulate(changes, lambda each, change: change.applied_to(each), initial=request))
 

@@ -21,7 +21,7 @@ from playground.program.tape import Tape
 from playground.program.tools import ONLY_THE_PROGRAM, ProgramTools
 from playground.sessions.entries import Call, Step
 from playground.settings import load_settings
-from playground.traffic.experiments import Change
+from playground.traffic.experiments import RequestChange
 from playground.tui.commands import COMMANDS
 from playground.tui.commands.registry import Action
 from playground.tui.program import experiments
@@ -53,7 +53,7 @@ class ProgramControls(Overrides):
         self._memory = Memory()
         self._restarting = asyncio.Lock()
         self._warned: set[str] = set()
-        self._runs: list[tuple[float, tuple[Change, ...]]] = [(0, ())]
+        self._runs: list[tuple[float, tuple[RequestChange, ...]]] = [(0, ())]
         """When each run began, with the changes of its experiment."""
         self._actions: dict[str, Action] = {
             "branch": functools.partial(self._experiment, experiments.for_branch),
@@ -184,6 +184,8 @@ class ProgramControls(Overrides):
         from playground.program import saved_run
 
         if self._runs[-1][1]:
-            raise UsageError("This run is an experiment, so it would not replay. Change the program, and press R.")
+            raise UsageError(
+                "This run is an experiment, so it would not replay. RequestChange the program, and press R."
+            )
         path: Path = saved_run.save(ui.session.masked(), self.command, ui.settings, [], None)
         ui.notify(f"{path}\nIt needs tool-playground installed, and no key.", title="Saved the run as a test")

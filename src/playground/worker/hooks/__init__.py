@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from playground.worker.execution import environment_keys
-from playground.worker.hooks import link, patches, tracebacks, typed_input
+from playground.worker.hooks import base_urls, link, patches, tracebacks, typed_input
 
 _LIBRARIES = {
     "httpx": "clients.httpx:patch",
@@ -28,12 +28,14 @@ _LIBRARIES = {
     "gunicorn.workers.base": "servers:patch_gunicorn",
     "waitress.server": "servers:patch_waitress",
     "wsgiref.handlers": "servers:patch_wsgiref",
+    "subprocess": "base_urls:patch_subprocess",
     "getpass": "typed_input:patch_getpass",
 }
 
 
 def install() -> None:
     link.say_hello()
+    base_urls.restore()
     patches.on_import(_LIBRARIES)
     environment_keys.report_keys(lambda keys: link.tell({"event": "keys", "keys": keys}))
     tracebacks.hide_our_frames()

@@ -70,6 +70,11 @@ def address_of(url: str) -> str:
     return f"{parts.scheme}://{host}{parts.path}"
 
 
+def note_provider(url: str) -> None:
+    """From now on, any reply from this host may hold a call."""
+    _providers.add(urlsplit(address_of(url)).netloc)
+
+
 class Relay:
     """After `open`, the program is given `upstream` itself if `is_untouched`, else `body` or else what `read` gives.
 
@@ -118,7 +123,7 @@ class Relay:
             answer = await self._ask(self._announcement(body))
             if answer["op"] != "go_on":
                 self._is_watched = True
-                _providers.add(urlsplit(self._address).netloc)
+                note_provider(self._address)
                 latest_request.set(self._id)
                 await self._follow(answer, reads_whole)
                 return

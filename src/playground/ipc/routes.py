@@ -1,0 +1,57 @@
+"""Pointing the providers' base URL variables at the gateway, for a program that has no hooks.
+
+A route is a file in the run's private folder. Its name is a random token, which is also the start of the path at the
+gateway. Its lines are the address to forward to, and the variable's own value. So the gateway forwards only to where a
+variable has pointed, and a process that does get hooks can put its variables back.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping
+
+from playground.ipc.program_names import GATEWAY, SOCKET
+
+BASE_URLS = {
+    "OPENAI_BASE_URL": "https://api.openai.com/v1",
+    "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
+    "GOOGLE_GEMINI_BASE_URL": "https://generativelanguage.googleapis.com",
+    "OPENAI_API_BASE": "",
+    "AZURE_OPENAI_ENDPOINT": "",
+    "GROQ_BASE_URL": "",
+}
+"""Each variable with the address that clients use without it. One that has none is only ever replaced."""
+
+
+def pointed(environment: Mapping[str, str], ours: Mapping[str, str], defaults: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set in `environment`. `ours` names the gateway and the socket."""
+    changes = {}
+    for name in BASE_URLS:
+        upstream = environment.get(name) or defaults.get(name, "")
+        if upstream.startswith(("http://", "https://")) and not upstream.startswith(f"{ours[GATEWAY]}/"):
+            changes[name] = f"{ours[GATEWAY]}/{_token(_folder(ours), upstream, environment.get(name, ''))}"
+    return changes
+
+
+def read(ours: Mapping[str, str], token: str) -> tuple[str, str] | None:
+    """A route's address and own value, if the token is one."""
+    if len(token) != 32 or not token.isalnum():
+        return None
+    try:
+        with open(f"{_folder(ours)}/{token}", encoding="utf-8") as file:  # noqa: PTH123 (pathlib is slow to import)
+            upstream, _, own = file.read().partition("\n")
+    except FileNotFoundError:
+        return None
+    return upstream, own
+
+
+def _folder(ours: Mapping[str, str]) -> str:
+    return ours[SOCKET].rpartition("/")[0]
+
+
+@functools.cache
+def _token(folder: str, upstream: str, own: str) -> str:
+    with open(f"{folder}/{(token := os.urandom(16).hex())}", "w", encoding="utf-8") as file:  # noqa: PTH123
+        file.write(f"{upstream}\n{own}")
+    return token

@@ -1,0 +1,48 @@
+// The program sees its own base URL variables, and its children get the gateway's. `ipc/routes.py` has the design.
+"use strict";
+
+const children = require("node:child_process");
+const fs = require("node:fs");
+const path = require("node:path");
+const { folder, shared } = require("./link.cjs");
+
+const GATEWAY = process.env._PLAYGROUND_GATEWAY;
+const tokens = new Map();
+
+function pointed(environment) {
+  const changes = {};
+  for (const [name, fallback] of Object.entries(shared.baseUrls)) {
+    const own = environment[name] ?? "";
+    const upstream = own || (environment._PLAYGROUND_GATEWAY ? fallback : "");
+    if (!/^https?:\/\//.test(upstream) || upstream.startsWith(`${GATEWAY}/`) || !fs.existsSync(folder)) continue;
+    const route = `${upstream}\n${own}`;
+    if (!tokens.has(route)) {
+      tokens.set(route, require("node:crypto").randomBytes(16).toString("hex"));
+      fs.writeFileSync(path.join(folder, tokens.get(route)), route);
+    }
+    changes[name] = `${GATEWAY}/${tokens.get(route)}`;
+  }
+  return { ...environment, ...changes };
+}
+
+function patch() {
+  for (const name of Object.keys(shared.baseUrls)) {
+    if (!process.env[name]?.startsWith(`${GATEWAY}/`)) continue;
+    const own = fs.readFileSync(path.join(folder, path.basename(process.env[name])), "utf8").split("\n")[1];
+    own ? (process.env[name] = own) : delete process.env[name];
+  }
+  const { spawn } = children.ChildProcess.prototype;
+  children.ChildProcess.prototype.spawn = function (options) {
+    const given = Object.fromEntries((options.envPairs ?? []).map((pair) => pair.split(/=(.*)/s, 2)));
+    return spawn.call(this, { ...options, envPairs: Object.entries(pointed(given)).map((pair) => pair.join("=")) });
+  };
+  for (const name of ["spawnSync", "execSync", "execFileSync"]) {
+    const run = children[name];
+    children[name] = (command, ...rest) => {
+      const options = rest.find((each) => each && !Array.isArray(each));
+      return run(command, ...rest.filter(Array.isArray), { ...options, env: pointed(options?.env ?? process.env) });
+    };
+  }
+}
+
+module.exports = { patch };

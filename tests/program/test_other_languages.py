@@ -1,0 +1,90 @@
+"""Programs that are not Python: Node through its preload, and anything else through the gateway."""
+
+import asyncio
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY
+from support.programs import program, watched
+
+from playground.engine.approval import Decision
+from playground.program.saved_run import verdict
+from playground.program.tape import Tape
+from playground.sessions import store
+from playground.settings import Rule
+
+pytestmark = pytest.mark.slow
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
+
+SCRIPT = [[["wipe", {"n": 1}], ["wipe", {"n": 2}]], [["wipe", {"n": 2}]], "Done."]
+NOT_TWO = {"approve": "all", "rules": [Rule("deny", "wipe", {"n": 2})]}
+WIPING = """
+    from agent_loop import loop
+    loop(lambda name, given: open("ran", "a").write(str(given["n"])), "wipe")
+"""
+
+
+def node(how):
+    return ["node", str(REPOSITORY / "tests/cases/programs/agent.mjs"), os.environ["OPENAI_BASE_URL"], how]
+
+
+@needs_node
+@pytest.mark.parametrize("how", ["fetch", "stream", "http"])
+async def test_a_node_program_runs_only_approved_calls_and_replays(providers, how):
+    providers.script += SCRIPT
+    run = await watched(node(how), **NOT_TWO)
+    assert run.output == f"Done. {os.environ['OPENAI_BASE_URL']}"
+    assert Path("ran").read_text() == "1"
+    assert [call.status for call in run.calls] == ["ok", "denied", "denied"]
+    assert (run.calls[0].result, run.calls[0].notes) == ("wiped é", ["Timed from the reply to the result."])
+
+    again = await watched(node(how), tape=Tape(store.read(run.session.path).timeline), **NOT_TWO)
+    assert (verdict(again.program), len(providers.requests)) == ([], 3)
+
+
+@needs_node
+async def test_thinking_time_does_not_count_towards_a_node_programs_timeout(providers):
+    async def slowly(question):
+        await asyncio.sleep(2.5)
+        return Decision("run", "you")
+
+    providers.script += [[["wipe", {"n": 1}]], "Done."]
+    run = await watched(node("fetch"), slowly)
+    assert (run.status, len(providers.requests)) == (0, 2)
+
+
+async def test_a_child_without_hooks_goes_through_the_gateway(providers):
+    """The parent's own variable is as it was, and what it sets for the child is where the gateway forwards to."""
+    providers.script += SCRIPT
+    program(WIPING)
+    Path("agent.py").rename("child.py")
+    parent = """
+        import os, subprocess, sys
+        print(os.environ["OPENAI_BASE_URL"], flush=True)
+        changes = {"PYTHONPATH": "", "OPENAI_BASE_URL": os.environ["OPENAI_BASE_URL"] + "/own"}
+        subprocess.run([sys.executable, "child.py"], env=os.environ | changes)
+    """
+    run = await watched(program(parent), **NOT_TWO)
+    assert run.output.split() == [os.environ["OPENAI_BASE_URL"], "Done."]
+    assert Path("ran").read_text() == "1"
+    assert {path for path, _ in providers.requests} == {"/v1/own/chat/completions"}
+    assert os.environ["OPENAI_API_KEY"] not in run.session.path.read_text()
+
+
+async def test_the_gateway_forwards_nothing_without_its_token(providers):
+    program("""
+        import http.client, os
+        from urllib.parse import urlsplit
+        gateway = urlsplit(os.environ["OPENAI_BASE_URL"])
+        for path in "/chat/completions", "/" + "0" * 32, "/node.json", gateway.path + "/%2e%2e/admin":
+            connection = http.client.HTTPConnection(gateway.netloc)
+            connection.request("POST", path, "{}")
+            print(connection.getresponse().status)
+        print(gateway.hostname)
+    """)
+    run = await watched(["env", "PYTHONPATH=", sys.executable, "agent.py"])
+    assert run.output.split() == ["404"] * 4 + ["127.0.0.1"]
+    assert providers.requests == []
