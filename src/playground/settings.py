@@ -79,7 +79,9 @@ class Settings:
     cases: str = "tests/tool_cases"
     replay_ignore: list[str] = field(default_factory=list)
     check_ignore: list[str] = field(default_factory=list)
-    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock"]] = field(default_factory=list)
+    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock", "claude-code", "codex"]] = field(
+        default_factory=list
+    )
     check_strict: bool = False
     max_definition_tokens: int = 800
     evals: str = "evals"

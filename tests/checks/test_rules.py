@@ -200,7 +200,7 @@ ODD = st.recursive(
 @given(st.dictionaries(st.sampled_from(KEYWORDS), ODD, max_size=2), ODD)
 def test_no_schema_is_too_odd_to_check_or_show(root, inner):
     tool = ToolSpec("odd", "Odd.", {"properties": {"a": inner}} | root)
-    rules = found(tool, check_strict=True, check_providers=["openai", "anthropic", "gemini"])
+    rules = found(tool, check_strict=True, check_providers=["openai", "anthropic", "gemini", "claude-code", "codex"])
     assert {rule.partition(":")[0] for rule in rules} <= set(RULES)
     assert all("odd" in str(view(tool)) for view in VIEWS.values())
 

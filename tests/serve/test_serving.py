@@ -97,7 +97,9 @@ async def test_with_no_app_rules_decide_and_a_save_tells_the_client(mode):
         await (anext(aiter(changes)) if changes else until(lambda: notices))
         assert await said(client, "new") == "fresh"
         write("tools/more.py", "def new(: pass")
-        assert "more.py:1" in await said(client, "new")
+        with pytest.raises(mcp.MCPError, match=r"more\.py:1") as unknown:
+            await client.call_tool("new", {})
+        assert unknown.value.code == -32602
     assert set(notices) <= {"notifications/tools/list_changed"}  # a stray line would be here as an exception
     calls = saved_calls()
     assert [each.status for each in calls] == ["ok", "invalid", "denied", "crashed", "ok", "ok", "invalid"]
@@ -249,3 +251,23 @@ def test_a_folder_that_others_can_open_is_not_used(monkeypatch, tmp_path):
         sockets.of_apps()
     with pytest.raises(UsageError, match="yours alone"), sockets.listening():
         pass
+
+
+async def test_codex_gets_a_file_as_its_path_and_the_user_hears_what_it_loses():
+    write("tools/kit.py", TOOLS + "def long(times: int = 16_000): return '中' * times")
+    async with connected("--approve", "all", name="codex-mcp-client") as client:
+        await client.list_tools()
+        _, picture, document = (await client.call_tool("files", {})).content
+        await client.call_tool("long", {})
+    assert picture.mime_type == "image/png"
+    assert Path(document.text.partition(" is saved as ")[2]).read_bytes().startswith(b"%PDF")
+    shown = playground("show", "last", "--full").stdout
+    assert "long: Codex drops default from times" in shown
+    assert "The model did not get long's result whole" in shown
+
+
+async def test_an_open_app_hears_what_a_client_loses_before_any_call(start):
+    engine = await start("def größe(): pass")
+    async with listening(engine), connected(name="claude-code") as client:
+        await client.list_tools()
+        await until(lambda: "Claude Code renames it gr__e" in str(engine.timeline.events))

@@ -71,6 +71,10 @@ async def test_a_tool_is_shown_as_each_provider_gets_it(start):
         await user.sees('-    "strict": {')
         await user.press("right")
         await user.sees('"inputSchema"')
+        await user.press("right")
+        await user.sees('"mcp__playground__weather"')
+        await user.press("right")
+        await user.sees("Codex drops default from")
 
 
 async def test_one_key_saves_a_call_or_the_session_as_a_test(start):

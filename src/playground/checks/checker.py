@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from playground.authoring.schemas import Schema
 from playground.checks import descriptions, gemini, provider_limits, safety, strict, validity
+from playground.checks.clients import CLIENTS, Client
 from playground.checks.findings import RETIRED, RULES, Fault, Finding
 from playground.checks.similar_tools import Likeness
 from playground.checks.stale_docstrings import Sources
@@ -27,7 +28,7 @@ class Checker:
             if not fnmatch.filter([*RULES, *RETIRED], rule):
                 raise UsageError(f"check_ignore: there is no rule called {rule!r}.{suggestion(rule, RULES)}")
         self._providers: list[str] = list(settings.check_providers)
-        asked = self._providers or strict.PROVIDERS
+        asked = [each for each in self._providers if each not in CLIENTS] or strict.PROVIDERS
         self._strict = [each for each in strict.PROVIDERS if settings.check_strict and each in asked]
 
     def to_convert(self, catalog: Catalog) -> list[ToolSpec]:
@@ -46,6 +47,11 @@ class Checker:
         """A tool's worth of work at a time, so that a caller with a screen can let keys through in between."""
         for found in self._steps(catalog, declarations):
             yield [finding for finding in dict.fromkeys(found) if not self._is_off(finding)]
+
+    def losses(self, catalog: Catalog, client: Client) -> list[Finding]:
+        """Find only what one client cuts, drops or skips."""
+        steps = client.findings(catalog.tools.values(), self._settings)
+        return [finding for found in steps for finding in dict.fromkeys(found) if not self._is_off(finding)]
 
     def _steps(self, catalog: Catalog, declarations: Declarations) -> Iterator[list[Finding]]:
         fix = "Correct it: its tools are missing until then."
@@ -77,6 +83,9 @@ class Checker:
         if "anthropic" in self._strict:
             faults += strict.of_anthropic_request(sound)
         yield [Finding("", ", ".join(self._settings.tools), None, *each) for each in faults]
+        for name, client in CLIENTS.items():
+            if name in self._providers:
+                yield from client.findings(specs, self._settings)
 
     def _of_schema(self, spec: ToolSpec, for_gemini: Schema | None) -> Iterator[Fault]:
         yield from validity.of_meaning(spec.input_schema)

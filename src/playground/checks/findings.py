@@ -34,6 +34,19 @@ RULES: dict[str, Severity] = {
     "openai-strict": "error",
     "anthropic-strict": "error",
     "bedrock-strict": "error",
+    "claude-code-skips-tool": "error",
+    "claude-code-renames-tool": "warning",
+    "claude-code-changes-schema": "warning",
+    "claude-code-cuts-description": "warning",
+    "claude-code-cuts-instructions": "warning",
+    "claude-code-cuts-result": "warning",
+    "codex-skips-tool": "error",
+    "codex-renames-tool": "warning",
+    "codex-drops-keyword": "warning",
+    "codex-drops-descriptions": "warning",
+    "codex-loses-parameter": "warning",
+    "codex-cuts-instructions": "warning",
+    "codex-cuts-result": "warning",
 }
 RETIRED = ("unmasked-secret",)
 """Rules that no longer find anything. Settings may still name them."""

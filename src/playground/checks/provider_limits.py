@@ -20,7 +20,7 @@ _NAMES = {
 _PORTABLE = re.compile(r"[a-zA-Z][a-zA-Z0-9_-]{0,63}")
 _RENAMED_FOR = ("Anthropic", "Bedrock")
 _GEMINI_PARAMETER = re.compile(r"[a-zA-Z_][a-zA-Z0-9_]{0,63}")
-_ANTHROPIC_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
+ANTHROPIC_PARAMETER = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 _MOST_TOOLS = {"OpenAI": 128, "Gemini": 512}
 _OPENAI_DESCRIPTION = 1024
 
@@ -53,7 +53,7 @@ def of_schema(spec: ToolSpec, providers: Collection[str], for_gemini: Schema | N
             fix = "Give it items. In a framework's tool, use a list or a model in place of a tuple."
             yield Fault("portable-array", message, fix, part.path)
     for name in root.get("properties", {}):
-        if not _ANTHROPIC_PARAMETER.fullmatch(name):
+        if not ANTHROPIC_PARAMETER.fullmatch(name):
             message = f"Anthropic refuses {name!r} as the name of a parameter."
             yield Fault("portable-parameter-name", message, "Use up to 64 ASCII letters, digits, _, . or -.", name)
     yield from _for_gemini(spec, for_gemini, "gemini" in providers)

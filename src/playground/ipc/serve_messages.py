@@ -13,12 +13,17 @@ from playground.ipc.outcome import AttachmentData
 
 
 class ClientReply(TypedDict):
-    """What the client is told. `blocks` are MCP content that the tool made itself, sent in place of `text`."""
+    """What the client is told. `blocks` are MCP content that the tool made itself, sent in place of `text`.
+
+    `files` says where each attachment is kept, by its name.
+    """
 
     text: str
     is_error: bool
     attachments: list[AttachmentData]
     blocks: list[Any]
+    files: dict[str, str]
+    is_unknown_tool: bool
 
 
 # From serve to the app
@@ -50,6 +55,14 @@ class ClientWithdrew(TypedDict):
     sent: str
 
 
+class Warned(TypedDict):
+    """Says what a client keeps from its model."""
+
+    event: Literal["warned"]
+    text: str
+    detail: str
+
+
 class ServedCallNews(TypedDict):
     """`news` is a `News`, with any bytes as Latin-1."""
 
@@ -67,7 +80,7 @@ class ServedCallEnded(TypedDict):
     value: dict[str, Any]
 
 
-ServeEvent = Offered | Called | ClientWithdrew | ServedCallNews | ServedCallEnded
+ServeEvent = Offered | Called | ClientWithdrew | Warned | ServedCallNews | ServedCallEnded
 
 # From the app to serve. But for the last, these are the methods of a `CallHandle`.
 

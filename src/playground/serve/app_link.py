@@ -44,6 +44,9 @@ class AppLink:
             sm.Offered(event="offered", tools=tools, located=located.model_dump(), keys=known_keys.known.own_values)
         )
 
+    def warn(self, warning: sm.Warned) -> None:
+        self._connection.send(warning)
+
     def hand_over(self, call: ClientCall) -> None:
         send = self._connection.send
         self._calls[call.id] = call

@@ -39,7 +39,9 @@ def for_address(client: str, url: str, seconds: int) -> str:
 def _file(client: str, server: dict[str, Any], transport: str, seconds: int) -> str:
     """`seconds` is the longest that a call can take, which Codex must be told, as progress does not hold it back."""
     if client == "codex":
-        return tomlkit.dumps({"mcp_servers": {"playground": server | {"tool_timeout_sec": seconds}}}).strip()
+        # Approval is the playground's. If Codex asked as well, `codex exec` would cancel every call.
+        server |= {"tool_timeout_sec": seconds, "default_tools_approval_mode": "approve"}
+        return tomlkit.dumps({"mcp_servers": {"playground": server}}).strip()
     if client != "cursor":
         server = {"type": transport} | server
     file: dict[str, Any] = {"servers" if client == "vscode" else "mcpServers": {"playground": server}}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from mcp import types
@@ -24,10 +26,29 @@ def sendable(data: Any) -> Any:
     return encodable(data) if isinstance(data, str) else data
 
 
-def content_of(reply: ClientReply) -> list[types.ContentBlock]:
-    if blocks := _own_blocks(reply):
-        return blocks
-    return [types.TextContent(text=encodable(reply["text"])), *map(_block, reply["attachments"])]
+def content_of(reply: ClientReply, media_types: Collection[str] | None) -> list[types.ContentBlock]:
+    """An attachment that is not of the `media_types` goes as its path. None lets all go as they are."""
+    blocks = _own_blocks(reply) or [
+        types.TextContent(text=encodable(reply["text"])),
+        *map(_block, reply["attachments"]),
+    ]
+    paths = {
+        each["data"]: types.TextContent(text=encodable(_whereabouts(each, Path(reply["files"][each["name"]]))))
+        for each in reply["attachments"]
+        if media_types is not None and each["media_type"] not in media_types
+    }
+    return [paths.get(_data(block) or "", block) for block in blocks]
+
+
+def _whereabouts(attachment: AttachmentData, path: Path) -> str:
+    where = f"is saved as {path}" if path.is_file() else "could not be saved, and this client cannot take it"
+    return f"{placeholder(attachment['name'], attachment['media_type'], attachment['bytes'])} {where}"
+
+
+def _data(block: types.ContentBlock) -> str | None:
+    if isinstance(block, types.EmbeddedResource) and isinstance(block.resource, types.BlobResourceContents):
+        return block.resource.blob
+    return block.data if isinstance(block, types.ImageContent | types.AudioContent) else None
 
 
 def _block(attachment: AttachmentData) -> types.ContentBlock:

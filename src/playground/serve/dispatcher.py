@@ -13,7 +13,7 @@ from playground.engine.engine import Engine
 from playground.engine.form_answers import DECLINED
 from playground.errors import UsageError
 from playground.ipc.outcome import Outcome
-from playground.ipc.serve_messages import ClientReply
+from playground.ipc.serve_messages import ClientReply, Warned
 from playground.serve import recording, sockets
 from playground.serve.app_link import AppLink
 from playground.serve.client_call import ClientCall, ServedTools
@@ -34,9 +34,32 @@ class Dispatcher:
         self._links: dict[Path, AppLink] = {}
         self._work: set[asyncio.Task[None]] = set()
         self._unreachable = ""
+        self._losses: dict[str, Warned] = {}
+        """What each client keeps from its model of the tools as they are now. An app that opens later is told too."""
+        self._unrecorded: dict[str, Warned] = {}
+        """Those that `serve`'s own session will get with its next call, as a warning alone should start no session."""
         engine.runner.gate.approver = self._refuse
         engine.runner.on_pause.append(self._decline_questions)
         engine.toolbox.listeners.append(self._tools_changed)
+
+    def warn_of_losses(self, client: str, text: str, detail: str) -> None:
+        """Say it once, and again when it has changed. Empty text means that nothing is lost any more."""
+        warning = Warned(event="warned", text=text, detail=detail)
+        if not text:
+            self._losses.pop(client, None)
+            self._unrecorded.pop(client, None)
+        elif warning != self._losses.get(client):
+            self._runner.session.on_warning(f"{text}\n{detail}")
+            if link := self._app():
+                link.warn(warning)
+            self._losses[client] = self._unrecorded[client] = warning
+
+    def warn_of_call(self, text: str) -> None:
+        self._runner.session.on_warning(text)
+        if link := self._app():
+            link.warn(Warned(event="warned", text=text, detail=""))
+        else:
+            self._runner.session.note(text, severity="warning")
 
     async def call(self, call: ClientCall, progress: Progress) -> ClientReply:
         """Cancelling this withdraws the call."""
@@ -81,6 +104,8 @@ class Dispatcher:
             for path in sockets.of_apps():
                 if path not in self._links and (link := sockets.connect(path)):
                     self._links[path] = AppLink(link, self._tools, self._adopt)
+                    for warning in self._losses.values():
+                        self._links[path].warn(warning)
                 if path in self._links:
                     return self._links[path]
         except (UsageError, OSError) as error:
@@ -95,6 +120,9 @@ class Dispatcher:
 
     def _propose(self, call: ClientCall) -> CallRun:
         self._runner.record_location()
+        while self._unrecorded:
+            _, warning = self._unrecorded.popitem()
+            self._runner.session.note(warning["text"], warning["detail"], "warning")
         return recording.propose(self._runner, self._tools, call.id, call.client, call.tool, call.arguments)
 
     async def _complete(self, call: ClientCall, run: CallRun) -> None:

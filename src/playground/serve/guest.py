@@ -37,6 +37,8 @@ class Guest:
             self._propose(event)
         elif event["event"] == "withdrawn":
             self._withdraw(event["id"], event["why"], event["sent"])
+        elif event["event"] == "warned":
+            self._runner.session.note(event["text"], event["detail"], "warning")
         else:
             if event["event"] == "offered":
                 known_keys.known.add(event["keys"])

@@ -46,7 +46,7 @@ async def complete(run: CallRun) -> None:
 
 
 def failure(text: str) -> ClientReply:
-    return ClientReply(text=text, is_error=True, attachments=[], blocks=[])
+    return ClientReply(text=text, is_error=True, attachments=[], blocks=[], files={}, is_unknown_tool=False)
 
 
 def reply_to(call: Call) -> ClientReply:
@@ -57,4 +57,11 @@ def reply_to(call: Call) -> ClientReply:
     # An edit's notice, a cut or a framework's own wording is only in the text.
     is_whole = call.status == "ok" and isinstance(call.result, list) and call.sent == as_text(call.result)
     blocks = call.result if is_whole and call.spec and "mcp" in call.spec.kind.lower() else []
-    return ClientReply(text=call.sent, is_error=call.status != "ok", attachments=attached, blocks=blocks)
+    return ClientReply(
+        text=call.sent,
+        is_error=call.status != "ok",
+        attachments=attached,
+        blocks=blocks,
+        files={each.name: each.file for each in call.attachments},
+        is_unknown_tool=call.status == "invalid" and call.error is not None and call.error.type == "UnknownTool",
+    )

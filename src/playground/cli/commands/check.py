@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from argparse import ArgumentParser, Namespace
 
+from playground.checks.clients import CLIENTS
 from playground.cli import options
 from playground.cli.startup import as_gemini, load_catalog
 from playground.cli.streams import say, say_json, tell
@@ -18,8 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--provider",
         dest="check_providers",
         action="append",
-        choices=["openai", "anthropic", "gemini", "bedrock"],
-        help="also check what matters for this provider alone; repeatable",
+        choices=["openai", "anthropic", "gemini", "bedrock", *CLIENTS],
+        help="also check what matters for this provider or MCP client alone; repeatable",
     )
     parser.add_argument(
         "--strict",
@@ -57,6 +58,8 @@ def run(args: Namespace, settings: Settings) -> int:
             say(f"  {each.message}\n  Fix: {each.fix}")
         found = f"{count(errors, 'error')}, {count(warnings, 'warning')}" if findings else "no findings"
         tell(f"{count(len(catalog.tools), 'tool')}: {found}.")
+        for client in filter(None, map(CLIENTS.get, settings.check_providers)):
+            tell(f"Checked for {client}. {client.results}")
         if findings:
             tell(f'To switch one off, in playground.toml: check_ignore = ["{findings[-1].switch}"]')
     return 1 if errors or (warnings and args.fail_on == "warning") else 0

@@ -10,6 +10,7 @@ from textual.binding import Binding
 from textual.strip import Strip
 
 from playground.analysis.differences import unified
+from playground.checks.clients import CLIENTS
 from playground.checks.provider_views import VIEWS, schema_in
 from playground.ipc.definition import ToolSpec
 from playground.models.client import Models
@@ -21,6 +22,7 @@ from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import diff_text, json_text
 
 _LABELS = {"openai": "OpenAI", "anthropic": "Anthropic", "gemini": "Gemini", "mcp": "MCP"}
+_LABELS |= {name: client.label for name, client in CLIENTS.items()}
 _DIFFERENCE_LINES = 200
 _SHOWN = 20_000
 
@@ -32,10 +34,12 @@ class ProvidersDialog(Dialog[None]):
         Binding("y", "copy", "Copy"),
     ]
 
-    def __init__(self, spec: ToolSpec, model: str, models: Models) -> None:
+    def __init__(self, spec: ToolSpec, names: list[str], model: str, models: Models) -> None:
         super().__init__(f"{one_line(spec.name, 40)}, as each provider gets it", large=True)
         self._spec, self._models = spec, models
         self._views = {name: view(spec) for name, view in VIEWS.items() if name != "gemini"}
+        self._of_clients = {name: client.view(spec, names) for name, client in CLIENTS.items()}
+        self._views |= {name: view.definition for name, view in self._of_clients.items() if view.definition}
         self._provider = next((name for name in VIEWS if model.startswith(f"{name}/")), "openai")
         self._document = DrawingView(self._draw)
 
@@ -51,7 +55,7 @@ class ProvidersDialog(Dialog[None]):
         return [("←", "previous", "screen.step(-1)"), ("→", "next", "screen.step(1)"), ("y", "copy", "screen.copy")]
 
     def action_step(self, step: int) -> None:
-        names = list(VIEWS)
+        names = list(_LABELS)
         self._provider = names[(names.index(self._provider) + step) % len(names)]
         self._document.show(self._draw)
 
@@ -67,12 +71,18 @@ class ProvidersDialog(Dialog[None]):
             for name, label in _LABELS.items()
         )
         page.add(Text(" ").join(tabs))
+        if client := CLIENTS.get(self._provider):
+            page.say(f"As {client} gives it to its model. {client.results}", colours.muted)
+            for fault in self._of_clients[client.name].faults:
+                page.say(fault.message, colours.warning)
+            if view is None:
+                return page.strips
         if view is None:
             page.say("Loading LiteLLM…", colours.muted)
             self.run_worker(self._convert, exclusive=True)  # type: ignore[arg-type]
             return page.strips
         if (sent := schema_in(view)) != self._spec.input_schema:
-            page.heading("What LiteLLM changes in the schema")
+            page.heading("How the schema changes" if client else "What LiteLLM changes in the schema")
             lines = unified(_in_order(self._spec.input_schema), _in_order(sent))
             page.add(diff_text([line[:400] for line in lines[:_DIFFERENCE_LINES]], colours))
         page.heading("Definition")

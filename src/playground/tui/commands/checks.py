@@ -44,7 +44,7 @@ async def show_provider_views(ui: Workbench) -> None:
     from playground.tui.checks.providers_dialog import ProvidersDialog
 
     if spec := ui.tool_of(ui.selected):
-        await ui.ask(ProvidersDialog(spec, ui.config.model or "", ui.models))
+        await ui.ask(ProvidersDialog(spec, list(ui.catalog.tools), ui.config.model or "", ui.models))
 
 
 @condition("Select a prompt, a reply, or a call from a chat. Other calls have no prompt.")
