@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -37,6 +38,21 @@ print(json.dumps([spent * 1000, memory]))
 """
 
 
+TALKING = """
+import json, os, time, uuid, httpx2
+def note(n): return {"id": str(uuid.uuid4()), "at": time.time()}
+client, history = httpx2.Client(), [{"role": "user", "content": "go"}]
+tools = [{"type": "function", "function": {"name": "note", "parameters": {"type": "object"}}}]
+while True:
+    body = {"model": "gpt-4.1", "messages": history, "tools": tools}
+    reply = client.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).json()
+    history.append(message := reply["choices"][0]["message"])
+    for call in message.get("tool_calls") or exit():
+        result = note(**json.loads(call["function"]["arguments"]))
+        history.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
+"""
+
+
 def _output(command: list[str | Path], environment: dict[str, str] | None = None) -> str:
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert done.returncode == 0, f"It exited with {done.returncode}: {done.stderr[-3000:]}"
@@ -63,4 +79,22 @@ def attached() -> Iterator[Figure]:
         yield Figure(f"{name} memory after 10,000 calls under `run --plain`", late, "MB", 1.2, early, "after 2,000")
 
 
-ALL = [attached]
+def replayed() -> Iterator[Figure]:
+    """Each result holds a new UUID and the time, so no request but the first is the same as its recording."""
+    server, command = Providers(), [sys.executable, write("talking.py", TALKING)]
+
+    def cost(*options: str) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        _output([PLAYGROUND, "run", "--approve", "all", *options, "--", *command], os.environ | variables(server.url))
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        server.requests.clear()
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    for turns in 30, 300:
+        server.script[:] = [*([["note", {"n": n}]] for n in range(turns)), "Done."]
+        live, replay = medians(3, cost, lambda: cost("--replay", "last"))
+        yield Figure(f"CPU time of `run --replay`, {turns} turns", replay, "s", 1, live, "the live run")
+    server.close()
+
+
+ALL = [attached, replayed]

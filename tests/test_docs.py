@@ -70,7 +70,7 @@ def test_every_command_shown_has_those_options(line):
 @pytest.mark.slow
 def test_the_saved_case_replays():
     support.playground("init")
-    case = write("tests/tools/time.case.yaml", example("yaml", "project:"))
+    case = write("tests/tools/time.case.yaml", example("yaml", "Mars/Olympus"))
     done = support.playground("replay", case, "--approve", "all")
     assert (done.returncode, len(re.findall(r"same +current_time", done.stdout))) == (0, 2), done
 
@@ -78,7 +78,7 @@ def test_the_saved_case_replays():
 @pytest.mark.slow
 async def test_the_eval_names_the_example_tools(start):
     engine = await start((REPOSITORY / "tools/web.py").read_text())
-    suite = Suite.read(write("eval.yaml", example("yaml", "cases:")))
+    suite = Suite.read(write("eval.yaml", example("yaml", "Oslo")))
     suite.require_tools(engine.catalog)
     assert len(suite.contents.cases) == 4
 

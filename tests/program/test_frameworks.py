@@ -9,8 +9,8 @@ from support import environments, write
 from support.programs import copy_programs, watched
 
 from playground.engine.approval import Decision
-from playground.program.saved_run import verdict
 from playground.program.tape import Tape
+from playground.program.verdict import verdict
 from playground.sessions import store
 from playground.sessions.recorded_requests import body_of
 from playground.toolbox.source import Refused

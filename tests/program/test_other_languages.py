@@ -11,8 +11,8 @@ from support import REPOSITORY
 from support.programs import program, watched
 
 from playground.engine.approval import Decision
-from playground.program.saved_run import verdict
 from playground.program.tape import Tape
+from playground.program.verdict import verdict
 from playground.sessions import store
 from playground.settings import Rule
 

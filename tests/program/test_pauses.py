@@ -8,8 +8,8 @@ from support.programs import watched
 
 from playground.engine.approval import Decision
 from playground.program.run_state import Memory, Restart
-from playground.program.saved_run import verdict
 from playground.program.tape import Tape
+from playground.program.verdict import verdict
 from playground.sessions import history, store
 
 pytestmark = pytest.mark.slow

@@ -15,8 +15,8 @@ from support.programs import copy_programs, watched
 from support.strict_provider import AWS_KEYS, StrictProvider
 
 from playground.engine.approval import Decision
-from playground.program.saved_run import verdict
 from playground.program.tape import Tape
+from playground.program.verdict import verdict
 from playground.sessions import store
 
 pytestmark = pytest.mark.slow

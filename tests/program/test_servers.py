@@ -7,8 +7,8 @@ import pytest
 from support import until
 from support.programs import Watched, program, watched
 
-from playground.program.saved_run import verdict
 from playground.program.tape import Tape
+from playground.program.verdict import verdict
 from playground.sessions import store
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ import signal
 import sys
 
 from playground.cli.streams import has_keyboard, tell
-from playground.cli.terminal_approver import Terminal
+from playground.cli.terminal_approver import ask_at_terminal
 from playground.engine.approval import NO_TERMINAL
 from playground.engine.runner import CallRunner
 from playground.ipc import posix
@@ -19,7 +19,7 @@ from playground.program.tools import ProgramTools
 from playground.sessions.entries import Call, Entry, Note
 from playground.sessions.session import Session
 from playground.settings import Settings
-from playground.text import call_line, count, duration
+from playground.text import call_line, duration
 
 _KEPT_EVENTS = 2_000
 
@@ -27,10 +27,10 @@ _KEPT_EVENTS = 2_000
 async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     """The program's exit status, which is negative for a signal, or 1 if it differs from the tape."""
     at_terminal = has_keyboard()
-    session, tools, loop = Session(settings, save=tape is None), ProgramTools(), asyncio.get_running_loop()
+    session = Session(settings, save=not tape or tape.may_go_live)
+    tools, loop = ProgramTools(), asyncio.get_running_loop()
     runner = CallRunner(settings, tools, session, can_debug=at_terminal)
-    if at_terminal:
-        runner.gate.approver = Terminal(runner).approve
+    ask_at_terminal(runner)
     session.on_warning = lambda message: tell(f"playground: {message}")
     narrator = _Narrator(runner)
     session.listeners.append(narrator)
@@ -42,7 +42,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
         loop.add_signal_handler(number, launch.signal, number)
     try:
         while not (await asyncio.wait([program.exited], timeout=0.2))[0]:
-            if len(session.timeline.events) > _KEPT_EVENTS:
+            if not tape and len(session.timeline.events) > _KEPT_EVENTS:
                 session.set_down()
     finally:
         session.close()
@@ -53,20 +53,30 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     if forbids and not at_terminal and program.saw_nothing and not program.is_hooked:
         tell("playground: NOT PROTECTED: calls were to be denied, and the program was never reached.")
         return status or HALTED
-    if tape:
-        from playground.program.saved_run import verdict
-
-        if lines := verdict(program):
-            tell("\n  ".join([f"playground: {lines[0]}", *lines[1:]]))
-            return 1
-        tell(f"playground: the same as the recording, in {count(tape.length, 'request')}.")
-    elif session.is_saved:
+    if tape and not _report_replay(program):
+        return 1
+    if session.is_saved:
         tell(f"playground: {session.timeline.totals} · session {session.timeline.id}")
+    if tape and (not program.is_wanted or program.has_run_out_of_input):  # we ended it, or its input
+        return 0
     return status
 
 
+def _report_replay(program: Program) -> bool:
+    """Returns whether it has passed. One that may go live passes with a difference."""
+    from playground.program.verdict import paid_for, sameness, verdict
+
+    state, lines = program.state, verdict(program)
+    tell("playground: " + "\n  ".join(lines or [sameness(program)]))
+    if not state.is_test:
+        tell(f"playground: {paid_for(program)}")
+    elif lines and state.failure:
+        tell("playground: with --live, a replay goes on with the real model from a difference.")
+    return not (state.failure or (lines and state.is_test))
+
+
 def _show(data: bytes) -> None:
-    """A replay that needs a terminal has one of its own, whose output is copied to ours."""
+    """A replay's output is read by us, and copied to our own."""
     sys.stdout.buffer.write(data)
     sys.stdout.flush()
 

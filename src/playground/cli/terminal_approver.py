@@ -6,7 +6,7 @@ import asyncio
 import os
 import sys
 
-from playground.cli.streams import tell
+from playground.cli.streams import has_keyboard, tell
 from playground.engine import form_answers
 from playground.engine.approval import Decision, Question
 from playground.engine.arguments import typed_value
@@ -144,3 +144,9 @@ async def _read_line(prompt: str) -> str:
     if not (data := os.read(descriptor, 1 << 16)):
         raise EOFError
     return data.decode("utf-8", "replace").rstrip("\n")
+
+
+def ask_at_terminal(runner: CallRunner) -> None:
+    """Let the runner ask about calls, if there is a keyboard."""
+    if has_keyboard():
+        runner.gate.approver = Terminal(runner).approve

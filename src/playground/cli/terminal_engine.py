@@ -21,14 +21,17 @@ from playground.toolbox.launch import WorkerChild
 @contextlib.asynccontextmanager
 async def engine_at_terminal(
     settings: Settings,
-    worker: WorkerChild,
+    worker: WorkerChild | None,
     resume: str | None = None,
     *,
     save: bool = True,
     interactive: bool = True,
     chat: bool = False,
 ) -> AsyncIterator[Engine]:
-    """Ctrl-C stops what is running and keeps the session; a second one ends the command at once."""
+    """Ctrl-C stops what is running and keeps the session; a second one ends the command at once.
+
+    Without a `worker`, no tools are loaded.
+    """
     saved = store.read(store.locate(resume, Path(settings.sessions))) if resume else None
     interactive = interactive and has_keyboard()
     engine = open_engine(settings, worker=worker, saved=saved, save=save, can_debug=interactive)
@@ -36,7 +39,7 @@ async def engine_at_terminal(
     for notice in engine.session.notices:
         tell(notice)
     if interactive:
-        engine.runner.gate.approver = terminal_approver.Terminal(engine.runner).approve
+        terminal_approver.ask_at_terminal(engine.runner)
     engine.models.local.on_download = DownloadBar()
     loop = asyncio.get_running_loop()
 
@@ -47,9 +50,10 @@ async def engine_at_terminal(
     try:
         if chat and engine.config.model:
             engine.models.start()
-        require_targets(await engine.toolbox.load(), settings)
-        for message in engine.runner.misfit_rules():
-            tell(message)
+        if worker:
+            require_targets(await engine.toolbox.load(), settings)
+            for message in engine.runner.misfit_rules():
+                tell(message)
         loop.add_signal_handler(signal.SIGINT, interrupt)
         yield engine
     finally:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import asyncio
 import functools
 import itertools
+import shlex
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from playground.analysis.diagnosis import diagnose
 from playground.analysis.differences import outcome
@@ -16,9 +17,11 @@ from playground.engine.engine import Engine
 from playground.engine.open_agent import Briefed
 from playground.engine.reply_stream import stream_reply
 from playground.errors import UsageError
-from playground.evals.judge import Choice, Judgement, describe, fits, judge
-from playground.evals.saved_runs import CaseAsRun, EvalRun, Made, Trial
-from playground.evals.suite import Case, Suite
+from playground.evals.judge import Choice, Judgement, describe, judge
+from playground.evals.matching import fits
+from playground.evals.saved_runs import OWN_MODEL, CaseAsRun, EvalRun, Made, Trial
+from playground.evals.suite import Case, ProgramCase, Suite
+from playground.masking.credentials import without_credentials
 from playground.sessions import events as ev
 from playground.sessions import history
 from playground.sessions.entries import Call, Step
@@ -35,18 +38,26 @@ def _tools_of(case: Case) -> list[str]:
     return [wanted.tool or "" for answer in case.answers for wanted in answer.wanted]
 
 
-async def brief_cases(engine: Engine, suite: Suite) -> list[Briefed] | None:
+async def brief_cases(engine: Engine, suite: Suite) -> dict[int, Briefed] | None:
     """What an opened agent would send for each case, as the start of a conversation of its own."""
     if not engine.settings.agent:
         return None
-    briefed = []
-    for case in suite.contents.cases:
+    briefed = {}
+    for number, case in suite.prompts.items():
         said = [{"role": role, "content": text} for exchange in case.history for role, text in exchange]
         context = engine.runner.context("")
         context["messages"] = [*said, {"role": "user", "content": case.prompt}]
         context["session_id"], context["turn"] = new_id("eval"), len(case.history) + 1
-        briefed.append(await engine.rehearse(context))
+        briefed[number] = await engine.rehearse(context)
     return briefed
+
+
+class Programs(Protocol):
+    """Runs the cases that are whole programs."""
+
+    def require_runnable(self, case: ProgramCase) -> None: ...
+
+    async def trial(self, case: ProgramCase, number: int, repeat: int) -> Trial: ...
 
 
 class Evaluation:
@@ -57,6 +68,7 @@ class Evaluation:
         models: In place of the file's, which are in place of the engine's.
         run_tools: Also run each right call, through approval, and judge its outcome.
         briefed: From `brief_cases`.
+        programs: Needed if a case is a program.
     """
 
     def __init__(
@@ -66,29 +78,44 @@ class Evaluation:
         models: list[str] | None = None,
         repeats: int | None = None,
         run_tools: bool = False,
-        briefed: list[Briefed] | None = None,
+        briefed: dict[int, Briefed] | None = None,
+        programs: Programs | None = None,
     ) -> None:
         contents, flags = suite.contents, engine.settings.flags
         self._engine, self._cases, self._run_tools = engine, contents.cases, run_tools
         from_file = contents.model_dump(include={"system", "temperature", "max_tokens"} - flags, exclude_none=True)
-        self._briefed = [
-            Briefed(config.model_copy(update=from_file | {"tool_choice": "auto"}), tools)
-            for config, tools in briefed or [Briefed(engine.config, engine.catalog.tools)] * len(self._cases)
-        ]
-        self._config = self._briefed[0].config
-        self._offered = {spec.name: spec for each in self._briefed for spec in history.offered(*each)}
+        self._programs, self._one_program = programs, asyncio.Lock()
+        usual = Briefed(engine.config, engine.catalog.tools)
+        self._briefed = {
+            number: Briefed(config.model_copy(update=from_file | {"tool_choice": "auto"}), tools)
+            for number, (config, tools) in (briefed or dict.fromkeys(suite.prompts, usual)).items()
+        }
+        self._config = next(iter(self._briefed.values()), usual).config
+        self._offered = {spec.name: spec for each in self._briefed.values() for spec in history.offered(*each)}
         suite.require_tools(Catalog(self._offered))
-        if not (models := models or contents.models or list(filter(None, [self._config.model]))):
+        if models and not suite.prompts:
+            raise UsageError("Every case is a program, which chooses its own model. Leave out --model.")
+        models = (models or contents.models or list(filter(None, [self._config.model]))) if suite.prompts else []
+        if suite.prompts and not models:
             raise UsageError("No model is chosen. Give one with --model, or list some under models in the file.")
+        for number, case in enumerate(self._cases):
+            if isinstance(case, ProgramCase) and programs:
+                models = [*models, OWN_MODEL]
+                try:
+                    programs.require_runnable(case)
+                except UsageError as error:
+                    raise suite.document.fault(("cases", number, "command"), f"cannot be run. {error}") from None
         self._masker = engine.session.masker
-        for wanted in (each for case in self._cases for answer in case.answers for each in answer.wanted):
+        for wanted in (each for case in suite.prompts.values() for answer in case.answers for each in answer.wanted):
             self._masker.learn_values(wanted.tool or "", [wanted.arguments, wanted.result])
         self.run = EvalRun(
             file=short_path(str(suite.document.path.resolve())),
             started=time.time(),
             models=list(dict.fromkeys(models)),
             repeats=repeats or contents.repeats,
-            system=self._masker.scrub_for([], history.system_prompt(self._config, self._offered)),
+            system=self._masker.scrub_for(
+                [], history.system_prompt(self._config, self._offered) if suite.prompts else ""
+            ),
             temperature=self._config.temperature,
             definitions=self._definitions(),
             cases=[self._asked(case, suite.document.line(("cases", n))) for n, case in enumerate(self._cases)],
@@ -100,7 +127,21 @@ class Evaluation:
         assert isinstance(masked, ev.ToolsChanged)
         return {spec.name: spec.as_anthropic() for spec in masked.tools}
 
-    def _asked(self, case: Case, line: int) -> CaseAsRun:
+    def _asked(self, case: Case | ProgramCase, line: int) -> CaseAsRun:
+        if isinstance(case, ProgramCase):
+            said = [shlex.join(without_credentials(case.command)), *(f"< {each}" for each in case.input)]
+            said += [f"({tool} {'fails' if each.error else 'is answered'})" for tool, each in case.stand_ins.items()]
+            name, prompt, expected = self._masker.scrub_for([], [case.name, "\n".join(said), str(case.expect)])
+            return CaseAsRun(
+                key=case.key,
+                line=line,
+                name=name,
+                prompt=prompt,
+                history=[],
+                tools=[],
+                expected=expected,
+                is_program=True,
+            )
         scrub = functools.partial(self._masker.scrub_for, _tools_of(case))
         return CaseAsRun(
             key=case.key,
@@ -117,7 +158,7 @@ class Evaluation:
     async def perform(self, concurrency: int, on_trial: Callable[[Trial], None] = lambda trial: None) -> None:
         # Round by round, so that a run that is stopped has covered the cases and the models evenly.
         run = self.run
-        plan = ((r, *rest) for r in range(run.repeats) for rest in itertools.product(range(len(run.cases)), run.models))
+        plan = ((repeat, *rest) for repeat in range(run.repeats) for rest in run.round)
 
         async def work(plan: Iterator[tuple[int, int, str]]) -> None:
             for repeat, case, model in plan:
@@ -144,7 +185,11 @@ class Evaluation:
         run.trials[:] = [masked(each, "reason", "text") for each in run.trials]
 
     async def _trial(self, number: int, model: str, repeat: int) -> Trial:
-        case = self._cases[number]
+        if isinstance(case := self._cases[number], ProgramCase):
+            assert self._programs
+            # Copies of a program share its files and ports, so they overlap only if the user asks for that.
+            async with asyncio.Lock() if "eval_concurrency" in self._engine.settings.flags else self._one_program:
+                return await self._programs.trial(case, number, repeat)
         step = await self._ask(case, self._briefed[number], model)
         assert step.reply
         reply, masker = step.reply, self._engine.session.masker

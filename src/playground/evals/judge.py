@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from playground.evals.matching import fits
 from playground.evals.saved_runs import Verdict
 from playground.evals.suite import Case, ExpectedCall, RightReply
-from playground.masking.secrets import MASK
 from playground.text import call_line, one_line
 from playground.toolbox.source import Validated
 
@@ -95,24 +95,3 @@ def _mismatch(wanted: ExpectedCall, choice: Choice) -> str:
             if not (isinstance(schema, dict) and "default" in schema and fits(written[name], schema["default"], True)):
                 return f"{name} was not expected"
     return ""
-
-
-def fits(value: Any, wanted: Any, exact: bool) -> bool:
-    """`{one_of: [...]}` stands for any of its values, and a masked value for anything."""
-    if isinstance(wanted, dict):
-        if list(wanted) == ["one_of"] and isinstance(wanted["one_of"], list):
-            return any(fits(value, each, exact) for each in wanted["one_of"])
-        return (
-            isinstance(value, dict)
-            and (not exact or len(value) == len(wanted))
-            and all(name in value and fits(value[name], each, exact) for name, each in wanted.items())
-        )
-    if isinstance(wanted, list):
-        return (
-            isinstance(value, list)
-            and len(value) == len(wanted)
-            and all(fits(item, each, exact) for item, each in zip(value, wanted, strict=True))
-        )
-    if isinstance(wanted, str) and MASK in wanted:
-        return True
-    return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)

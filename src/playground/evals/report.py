@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from playground.analysis import diagnosis
-from playground.evals.saved_runs import SET_APART, CaseAsRun, EvalRun, Trial, Verdict
+from playground.evals.saved_runs import OWN_MODEL, SET_APART, CaseAsRun, EvalRun, Trial, Verdict
 from playground.evals.scores import Comparison, Score, by_case, changes, compare
 from playground.text import as_text, count, duration, one_line
 
@@ -16,10 +16,13 @@ LABELS: dict[Verdict, str] = {
     "invalid_arguments": "invalid arguments",
     "wrong_arguments": "wrong arguments",
     "tool_failed": "tool failed",
+    "too_many_calls": "too many calls",
+    "wrong_output": "wrong output",
+    "crashed": "crashed",
     "provider_failure": "provider failures",
     "not_judged": "not judged",
 }
-_ONLY_IF_SEEN = ("tool_failed", "not_judged")
+_ONLY_IF_SEEN = ("tool_failed", "too_many_calls", "wrong_output", "crashed", "not_judged")
 
 
 def title(case: CaseAsRun, size: int = 70) -> str:
@@ -93,7 +96,7 @@ def failures(run: EvalRun) -> list[str]:
 
 def _way(trial: Trial) -> str:
     why = f" ({diagnosis.LABELS[trial.diagnosis]})" if trial.diagnosis else ""
-    return f"{LABELS[trial.verdict]}: {one_line(trial.reason, 120)}{why}"
+    return f"{LABELS[trial.verdict]}: {one_line(trial.reason, 240 if trial.model == OWN_MODEL else 120)}{why}"
 
 
 def set_apart(run: EvalRun) -> list[str]:
@@ -124,9 +127,10 @@ def change(compared: Comparison) -> str:
 def exchange(run: EvalRun, trial: Trial) -> list[tuple[str, str]]:
     """One trial from the first message to the verdict, as headings with their texts."""
     case = run.cases[trial.case]
-    parts = [("System", run.system)]
+    parts = [] if case.is_program else [("System", run.system)]
     parts += [(role.capitalize(), text) for earlier in case.history for role, text in earlier.items()]
-    parts += [("User", case.prompt), ("Assistant", trial.text)]
+    headings = ("Program", "Output") if case.is_program else ("User", "Assistant")
+    parts += zip(headings, [case.prompt, trial.text], strict=True)
     for call in trial.calls:
         parts.append((f"Call: {call.tool}", as_text(call.arguments, 2)))
         if call.status:

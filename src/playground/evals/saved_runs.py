@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import time
@@ -18,10 +19,23 @@ from playground.settings import Settings
 from playground.text import as_json
 
 Verdict = Literal[
-    "pass", "wrong_tool", "invalid_arguments", "wrong_arguments", "tool_failed", "provider_failure", "not_judged"
+    "pass",
+    "wrong_tool",
+    "invalid_arguments",
+    "wrong_arguments",
+    "tool_failed",
+    "too_many_calls",
+    "wrong_output",
+    "crashed",
+    "provider_failure",
+    "not_judged",
 ]
 SET_APART: tuple[Verdict, ...] = ("provider_failure", "not_judged")
 """These say nothing about the model's choice, so no rate includes them."""
+
+
+OWN_MODEL = "the program's own"
+"""Stands for the model in the trials of a whole program."""
 
 
 class Made(ev.Record):
@@ -34,7 +48,7 @@ class Made(ev.Record):
 
 
 class Trial(ev.Record):
-    """One request. `case` is an index into the run's cases."""
+    """One request, or one run of a program. `case` is an index into the run's cases."""
 
     case: int
     model: str
@@ -58,6 +72,7 @@ class CaseAsRun(ev.Record):
     history: list[dict[str, str]]
     tools: list[str]
     expected: str
+    is_program: bool = False
 
 
 class EvalRun(ev.Record):
@@ -73,8 +88,14 @@ class EvalRun(ev.Record):
     trials: list[Trial] = []
 
     @property
+    def round(self) -> list[tuple[int, str]]:
+        """Each case with each model that it is put to."""
+        pairs = itertools.product(range(len(self.cases)), self.models)
+        return [(number, model) for number, model in pairs if self.cases[number].is_program == (model == OWN_MODEL)]
+
+    @property
     def planned(self) -> int:
-        return len(self.cases) * len(self.models) * self.repeats
+        return len(self.round) * self.repeats
 
     @property
     def complete(self) -> bool:

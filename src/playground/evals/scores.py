@@ -36,7 +36,7 @@ class Score:
         self.confusions = Counter(
             (names(run.cases[trial.case].tools), names([call.tool for call in trial.calls]))
             for trial in judged
-            if trial.verdict == "wrong_tool"
+            if trial.verdict == "wrong_tool" and not run.cases[trial.case].is_program
         )
         latencies = sorted(trial.latency_ms for trial in judged)
         self.median_ms = statistics.median(latencies) if latencies else None

@@ -1,4 +1,4 @@
-"""The eval file: prompts, and the calls that each should lead to."""
+"""The eval file: prompts or programs, and the calls that each should lead to."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from playground.errors import suggestion
+from playground.evals.expectations import Answer, Expect
 from playground.files.yaml_document import Document, Shape, Steps
 from playground.toolbox.catalog import Catalog
 
@@ -82,13 +83,36 @@ class Case(RightReply):
 
     @property
     def key(self) -> str:
-        """The same in two runs only if they asked the same and expected the same."""
-        content = self.model_dump(exclude={"name"}, exclude_defaults=True)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+        return _key(self)
+
+
+class ProgramCase(Shape):
+    """A program that is run whole, against its own model. `timeout` is in seconds."""
+
+    command: Annotated[list[str], Field(min_length=1)]
+    name: str = ""
+    input: list[str] = []
+    stand_ins: dict[str, Answer] = {}
+    expect: Expect = Field(default_factory=Expect)
+    timeout: Annotated[float, Field(gt=0)] = 600
+
+    @property
+    def key(self) -> str:
+        return _key(self)
+
+
+def _key(case: Shape) -> str:
+    """The same in two runs only if they asked the same and expected the same."""
+    content = case.model_dump(exclude={"name"}, exclude_defaults=True)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _case_of_its_kind(data: Any) -> Case | ProgramCase:
+    return (ProgramCase if isinstance(data, dict) and "command" in data else Case).model_validate(data)
 
 
 class EvalFile(Shape):
-    cases: Annotated[list[Case], Field(min_length=1)]
+    cases: Annotated[list[Annotated[Case | ProgramCase, PlainValidator(_case_of_its_kind)]], Field(min_length=1)]
     models: list[str] = []
     repeats: Annotated[int, Field(ge=1)] = 1
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -105,7 +129,12 @@ class Suite:
     @classmethod
     def read(cls, path: Path) -> Suite:
         document = Document.read(path)
-        return cls(document, document.parse(EvalFile, Case, EarlierTurn))
+        return cls(document, document.parse(EvalFile, Case, EarlierTurn, ProgramCase, Expect, Answer))
+
+    @property
+    def prompts(self) -> dict[int, Case]:
+        """The cases that are no programs, by their numbers."""
+        return {number: case for number, case in enumerate(self.contents.cases) if isinstance(case, Case)}
 
     def require_tools(self, catalog: Catalog) -> None:
         """A case that no model could pass is a fault of the file, found before anything is paid for."""
@@ -119,7 +148,7 @@ class Suite:
                     raise self.document.fault((*steps, "arguments", name), message)
 
     def _expected_calls(self) -> Iterator[tuple[Steps, ExpectedCall]]:
-        for number, case in enumerate(self.contents.cases):
+        for number, case in self.prompts.items():
             for option, answer in enumerate(case.answers):
                 steps: Steps = ("cases", number, "one_of", option) if case.one_of else ("cases", number)
                 for index, wanted in enumerate(answer.wanted):

@@ -238,6 +238,48 @@ class SeesNoFunctions(TypedDict):
     event: Literal["sees_no_functions"]
 
 
+class SideRequesting(TypedDict):
+    """A request to a provider that is not for a model's reply. It waits for `GoOn` or `SideReply`.
+
+    Attributes:
+        body: Empty unless it is JSON.
+    """
+
+    event: Literal["side_request"]
+    id: str
+    method: str
+    url: str
+    body: str
+
+
+class SideEnded(TypedDict):
+    """The same request with its reply. `data` is None if that is too large."""
+
+    event: Literal["side_ended"]
+    method: str
+    url: str
+    body: str
+    status: int
+    content_type: str
+    data: str | None
+    replayed: bool
+
+
+class IdsMade(TypedDict):
+    """The UUIDs that the process has made since it last said so, and its local time's offset in seconds."""
+
+    event: Literal["generated"]
+    ids: list[str]
+    utc_offset: int
+
+
+class Crashed(TypedDict):
+    """The process is ending with an uncaught exception."""
+
+    event: Literal["crashed"]
+    type: str
+
+
 class HookFault(TypedDict):
     event: Literal["fault"]
     message: str
@@ -264,6 +306,10 @@ ProgramEvent = (
     | InboundEnded
     | AsksSecret
     | SeesNoFunctions
+    | SideRequesting
+    | SideEnded
+    | IdsMade
+    | Crashed
     | HookFault
     | messages.Asked
     | messages.KeysSeen
@@ -346,6 +392,16 @@ class Deliver(TypedDict):
     error: NotRequired[str]
 
 
+class SideReply(TypedDict):
+    """From a recording."""
+
+    op: Literal["side_reply"]
+    id: str
+    status: int
+    content_type: str
+    data: str
+
+
 class StopWatching(TypedDict):
     op: Literal["stop_watching"]
     id: str
@@ -384,6 +440,7 @@ ProgramRequest = (
     | SendRequest
     | PassOn
     | Deliver
+    | SideReply
     | StopWatching
     | RunIt
     | GiveInstead

@@ -15,8 +15,6 @@ from playground.ipc.program_messages import Handling
 from playground.program.call_source import ProgramCall
 from playground.program.lost_state import lost_state_warning
 from playground.program.run_state import RunState, Send
-from playground.replay.comparison import Ignored, differences
-from playground.replay.recorded import outcome_of
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Step
 from playground.sessions.masker import is_masked
@@ -91,7 +89,9 @@ class ProgramCalls:
         elif (
             old and old.arguments is not None and not is_masked(old.arguments) and (old.spec is None or old.spec.trace)
         ):
-            arguments = old.arguments
+            assert tape
+            is_unedited = tape.is_same(old.arguments, source.written)
+            arguments = source.written if is_unedited else tape.values.applied(old.arguments)
         resumes = expected.call.id if expected and expected.call else None
         proposed = self._proposal(
             spec.name, arguments, expected, parent, rerun_of=old.id if old and is_target else None, resumes=resumes
@@ -151,7 +151,7 @@ class ProgramCalls:
                     self._runner.session.append(
                         ev.Noted(id=new_id("note"), text=warning, severity="warning", conversation=place)
                     )
-            if self._state.is_test:
+            if self._state.is_replay:
                 self._compare(old, run.call, source.send)
         finally:
             del self.open[run.call.id]
@@ -169,7 +169,8 @@ class ProgramCalls:
         """What the model is told of a call that the program does not get."""
         is_replayed = old is not None and old.status == call.status and old.finished is not None
         if old and is_replayed and old.finished and old.finished.sent and self.is_answered_from_record(old):
-            return OurResult(old.finished.sent, call.status != "ok")
+            assert self._state.tape
+            return OurResult(self._state.tape.values.applied(old.finished.sent), call.status != "ok")
         limit = self._runner.settings.max_sent_chars
         edited = call.arguments if call.edited else None
         return OurResult(answer_text(call.status, call.result, call.error, edited, limit), call.status != "ok")
@@ -219,23 +220,25 @@ class ProgramCalls:
             if old.id in memory.keepsakes:
                 memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
         error = old.error and {"type": old.error.type, "message": old.error.message}
-        outcome = Outcome(old.status, old.result, cast("FailureData | None", error))
+        assert self._state.tape
+        result, error = self._state.tape.values.applied([old.result, error])
+        outcome = Outcome(old.status, result, cast("FailureData | None", error))
         if old.status not in ("denied", "paused"):
             outcome.stand_in = old.stand_in or ("error" if old.error else "result")
         outcome.notes = ["Answered from the record. The tool did not run."]
         run.finish(outcome)
 
     def _compare(self, old: Call | None, call: Call, send: Send) -> None:
-        assert self._state.tape
-        line, ignored = call_line(call.tool, call.arguments, 100), Ignored(self._state.tape.ignore, call.tool)
+        state, tape, line = self._state, self._state.tape, call_line(call.tool, call.arguments, 100)
+        assert tape
+        if tape.has_gone_live:
+            return
         if old is None:
-            self._state.fail(send, f"{line} was not called in the recording.")
+            state.differ(send, f"{line} was not called in the recording.")
         elif call.status == "denied" != old.status and call.error:
-            self._state.fail(send, f"{line} was not approved. {call.error.message} Replay really runs the tools.")
-        elif (old.status == "paused" or are_comparable(old, call)) and (
-            found := differences(outcome_of(old), outcome_of(call), ignored)
-        ):
-            self._state.fail(send, f"The outcome of {line} differs.", found)
+            state.differ(send, f"{line} was not approved. {call.error.message} Replay really runs the tools.")
+        elif (old.status == "paused" or are_comparable(old, call)) and (found := tape.compare_outcome(old, call)):
+            state.differ(send, f"The outcome of {line} differs.", found)
 
     # Traffic that cannot be read
 

@@ -164,7 +164,7 @@ class ConversationLog:
             if expected.amendment not in owner.amendments:
                 owner.amendments.append(expected.amendment)
         if self._state.tape and expected.old and are_comparable(expected.old, call):
-            self._state.tape.excuse(result, notice, is_same=same_json(expected.old.result, call.result))
+            self._state.tape.excuse(result, notice, expected.old, call)
         self.record_sent(call, notice + result.text)
 
     def record_sent(self, call: Call, text: str) -> None:

@@ -84,9 +84,9 @@ class Exchange:
         self._take = take
         if tape and (problem := tape.problem):
             self._report(dialogue, *problem)
-        if self._take:
+        if self._take and self.state.tape:
             try:
-                status, content_type, data = self._take.played(self.request)
+                status, content_type, data = self._take.played(self.request, self.state.tape.values)
             except UsageError as error:
                 self.state.fail(dialogue.send, str(error))
                 raise Abandoned from None
@@ -99,9 +99,13 @@ class Exchange:
         self.prompts, self._first_token_ms, self._take = [], None, None
 
     def _report(self, dialogue: Dialogue, problem: str, found: list[Difference]) -> None:
-        if self.state.is_test:
-            self.state.fail(dialogue.send, problem, found)
-            raise Abandoned
+        if self.state.is_replay:
+            self.state.differ(dialogue.send, problem, found)
+            if self.state.is_test:
+                raise Abandoned
+            problem += " The model is asked from here on."
+            if self.request.thread:
+                problem += " The provider's copy of this conversation still has the recording's later turns."
         self.log.note(self.conversation, problem, "warning")
 
     async def receive(
@@ -235,6 +239,8 @@ class Exchange:
         expected = []
         for number, (asked, recorded) in enumerate(zip(calls, event.tool_calls, strict=True)):
             old = olds[number] if number < len(olds) else None
+            if self._take is None and self.state.tape and self.state.tape.has_gone_live:
+                old = self.state.tape.same_call(asked)
             handling = self.handling.get(asked.name) or ("seam" if old and self._is_answered_at_seam(old) else None)
             expected.append(
                 Expected(recorded.id, asked, number, self.step, self.amendment, dialogue.id, self.parent, handling, old)

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import http.client
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
@@ -26,6 +27,8 @@ from playground.traffic.streams import Splitter
 
 _OF_THE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding", "expect")
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_END_OF_A_PART = re.compile(r'"type": ?"[\w.]*(_part|_text|_arguments)\.done"')
+"""Such an event repeats the pieces before it. A replayed reply always has it, and not every provider's does."""
 _PORT_SECONDS = 3.0
 """How long the recorded port is waited for, once the program has opened another."""
 
@@ -77,24 +80,24 @@ class InboundRequests:
             try:
                 status, body = await self._send(host, port, request)
             except (OSError, http.client.HTTPException) as error:
-                state.failure = state.failure or (f"{line} got no response: {error!r}", []) if state.is_test else None
+                state.failure = state.failure or (f"{line} got no response: {error!r}", []) if state.is_replay else None
                 break
             old_status, _, old_body = (recorded or "").partition("\n")
             if missing and recorded and str(status) != old_status:
                 problem = f"{line} got status {status}, as its credentials were not kept. Set {', '.join(missing)}."
                 self._session.note(problem, severity="error")
-                state.failure = state.failure or (problem, []) if state.is_test else None
+                state.failure = state.failure or (problem, []) if state.is_replay else None
             elif (
                 recorded
                 and (found := tape.compare_response((int(old_status), _as_data(old_body)), (status, _as_data(body))))
-                and state.is_test
+                and state.is_replay
             ):
-                state.failure = state.failure or (f"The response to {line} differs.", found)
+                state.differ(None, f"The response to {line} differs.", found)
             if state.failure:
                 break
         self.waits_for, limit = "", asyncio.get_running_loop().time() + state.runner.settings.timeout
         while (
-            state.is_test
+            state.is_replay
             and not state.failure
             and (tape.left or not is_idle())
             and asyncio.get_running_loop().time() < limit
@@ -168,7 +171,7 @@ def _as_data(body: str) -> Any:
     events: list[Any] = []
     for piece in pieces:
         text = piece.data.decode("utf-8", "replace").removeprefix("data: ").removesuffix("\n\n")
-        if not text.startswith(":"):  # a comment keeps the connection alive
+        if not (text.startswith(":") or _END_OF_A_PART.search(text)):  # a comment keeps the connection alive
             event = text if piece.value is None else piece.value
             joined = _joined(events[-1], event) if events else None
             events[len(events) - (joined is not None) :] = [event if joined is None else joined]

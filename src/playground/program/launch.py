@@ -56,11 +56,18 @@ class Launch:
         captured: Its output comes to `process.stdout`, and it is kept away from the terminal.
         fed: Its standard input is `process.stdin`.
         terminal: A pseudo-terminal stands in for both of those pipes.
+        errors_to: Where its standard error goes while it is captured. None is our own.
         keyless: No request will be sent, so a missing key must not stop its client from being made.
     """
 
     def __init__(
-        self, command: Sequence[str], captured: bool, fed: bool, keyless: bool = False, terminal: bool = False
+        self,
+        command: Sequence[str],
+        captured: bool,
+        fed: bool,
+        keyless: bool = False,
+        terminal: bool = False,
+        errors_to: int | None = subprocess.STDOUT,
     ) -> None:
         require_hookable(command)
         self.command, self.captured = list(command), captured
@@ -89,7 +96,7 @@ class Launch:
                 env=environment,
                 stdin=theirs or (subprocess.PIPE if fed else None),
                 stdout=theirs or (subprocess.PIPE if captured else None),
-                stderr=subprocess.STDOUT if captured else None,
+                stderr=errors_to if captured else None,
                 start_new_session=captured,
                 preexec_fn=take_control if terminal else None,
             )

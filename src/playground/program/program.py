@@ -19,14 +19,18 @@ from playground.masking.credentials import command_keys, provider_keys, without_
 from playground.program.calls import ProgramCalls
 from playground.program.console import Console
 from playground.program.conversation_log import ConversationLog
+from playground.program.generated_log import GeneratedLog
 from playground.program.inbound import InboundRequests
 from playground.program.keyboard import Keyboard
 from playground.program.launch import Launch
 from playground.program.requests import ProgramRequests
 from playground.program.run_state import Memory, Restart, RunState, Send
+from playground.program.side_requests import SideRequests
 from playground.program.tape import Tape
+from playground.program.terminal import without_sequences
 from playground.program.tool_events import ToolEvents
 from playground.program.tools import ProgramTools
+from playground.replay.generated import Generated
 from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.session import new_id
@@ -37,12 +41,17 @@ _WHAT_IS_SEEN = (
 )
 _HELLO_SECONDS = 1.0
 _SILENT_SECONDS = 15.0
+_KEPT_OUTPUT = 5_000_000
 
 Link = Connection[ProgramRequest, ProgramEvent]
 
 
 class Program:
-    """`exited` resolves to its exit status, once all that it said has been recorded."""
+    """`exited` resolves to its exit status, once all that it said has been recorded.
+
+    Attributes:
+        crash: The type of the latest exception that ended one of its processes.
+    """
 
     def __init__(
         self,
@@ -61,6 +70,10 @@ class Program:
         self._log = ConversationLog(state, self._calls, self._tool_events)
         self.inbound = InboundRequests(state)
         self._requests = ProgramRequests(state, self._calls, self._log, self.inbound)
+        self._side_requests = SideRequests(state)
+        self._generated = tape.values.current if tape else Generated()
+        self._generated_log = GeneratedLog(self._session, self._generated)
+        self.crash, self._printed = "", bytearray()
         self.is_hooked = self.has_faulted = self._has_warned = False
         self._links: list[Link] = []
         self.is_wanted = True
@@ -73,11 +86,27 @@ class Program:
         self._loop.add_reader(launch.listener, self._accept)
         self._loop.add_reader(launch.gateway.listener, self._start_gateway)
         self.console = Console(launch, self._session, runner.settings.max_output_bytes)
+        self.console.listeners.append(self._keep_output)
         self.keyboard = Keyboard(self.console, state)
         self._heard_at = self._loop.time()
         self._tending = [asyncio.create_task(self._send_inbound()), asyncio.create_task(self._watch_silence())]
         self._hello = self._loop.call_later(_HELLO_SECONDS, self._warn_unhooked)
         self.exited = asyncio.create_task(self._wait())
+
+    def _keep_output(self, data: bytes) -> None:
+        self._printed += data
+        del self._printed[:-_KEPT_OUTPUT]
+
+    @property
+    def output(self) -> str:
+        """What it has printed, if that is captured."""
+        return without_sequences(self._printed.decode("utf-8", "replace"))
+
+    @property
+    def has_run_out_of_input(self) -> bool:
+        """That is how a chat loop ends once it has been fed its lines."""
+        notes = (each for each in self._session.timeline.events if isinstance(each, ev.Noted))
+        return self.crash == "EOFError" and any(each.kind == "input" for each in notes)
 
     def _warn_unhooked(self) -> None:
         self._accept()
@@ -91,7 +120,7 @@ class Program:
     async def _send_inbound(self) -> None:
         if self.state.tape and self.state.tape.inbound:
             await self.inbound.send_again(lambda: not self.state.tasks)
-            if self.state.is_test:
+            if self.state.is_replay:
                 await self.end()
 
     async def _watch_silence(self) -> None:
@@ -189,6 +218,15 @@ class Program:
                 self.inbound.began(event)
             case "inbound_ended":
                 self.inbound.ended(event)
+            case "side_request":
+                self._side_requests.begin(event, send)
+            case "side_ended":
+                self._side_requests.ended(event)
+            case "generated":
+                self._generated.ids.add(event["ids"])
+                self._generated.utc_offset = event["utc_offset"]
+            case "crashed":
+                self.crash = event["type"]
             case "fault":
                 self._session.note(event["message"], event["traceback"], "error")
 
@@ -244,6 +282,9 @@ class Program:
         self.keyboard.close()
         self.console.close()
         self.launch.close()
+        self._generated_log.close()
+        if self.is_wanted and 0 < status < 128 and not self.crash and not self.state.failure:
+            self._session.append(ev.ProgramExited(status=status))
         self._report(status)
         return status
 
@@ -256,6 +297,6 @@ class Program:
         if self.saw_nothing and self.is_wanted:
             text = f"No request to a model was seen, so any calls that it made were not gated. {_WHAT_IS_SEEN}"
             note(text, severity="warning" if self.is_hooked else "error")
-        if self.launch.captured:
+        if self.launch.captured and not self.state.failure:
             said = f"The program {posix.describe_exit(status)}." if self.is_wanted else "The program was stopped."
             note(said, severity="warning" if status and self.is_wanted else "information")

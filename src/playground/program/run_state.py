@@ -56,13 +56,16 @@ class Memory:
 
 @dataclass
 class RunState:
-    """With a `tape` and no `restart`, the run is a test: nothing is sent, and the first difference ends the program.
+    """With a `tape` and no `restart`, the run is a replay. Unless the tape may go live, that is a test.
+
+    In a test nothing is sent, and the first difference ends the program.
 
     Attributes:
         memory: None where there will be no restart.
         trusts_tape: A call that was approved in the recording needs no approval now.
         blind: The processes that cannot see a tool's function.
         failure: What the first difference was.
+        changes: The differences that were no failure, as the replay may go live.
     """
 
     runner: CallRunner
@@ -75,11 +78,25 @@ class RunState:
     trusts_tape: bool = False
     failure: tuple[str, list[Difference]] | None = None
     blind: set[Send] = field(default_factory=set)
+    changes: list[tuple[str, list[Difference]]] = field(default_factory=list)
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
-    def is_test(self) -> bool:
+    def is_replay(self) -> bool:
         return self.tape is not None and self.restart is None
+
+    @property
+    def is_test(self) -> bool:
+        return self.is_replay and not (self.tape and self.tape.may_go_live)
+
+    def differ(self, send: Send | None, message: str, found: list[Difference] | None = None) -> None:
+        """A replay has departed from its recording."""
+        if not self.is_test:
+            self.changes.append((message, found or []))
+        elif send:
+            self.fail(send, message, found)
+        else:
+            self.failure = self.failure or (message, found or [])
 
     def fail(self, send: Send, message: str, found: list[Difference] | None = None) -> None:
         self.failure = self.failure or (message, found or [])

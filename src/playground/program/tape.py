@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,18 +11,22 @@ from typing import Any
 from playground.errors import UsageError
 from playground.masking.secrets import MASK
 from playground.replay.comparison import Difference, Ignored, differences
+from playground.replay.generated import Generated, Ids, NewValues, Pairs
 from playground.replay.masked_arguments import Supplies, variable
+from playground.replay.recorded import outcome_of
+from playground.replay.unseen import shows
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Step
 from playground.sessions.masker import is_masked
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
 from playground.settings import read_environment
+from playground.text import same_json
 from playground.traffic import formats, replies
 from playground.traffic.formats.base import Format
 from playground.traffic.formats.gemini_contents import join_parts
 from playground.traffic.request import Request
-from playground.traffic.turns import MALFORMED, Json, Reply, Result, Said, as_list
+from playground.traffic.turns import MALFORMED, Json, ModelCall, Reply, Result, Said, as_list
 
 _COMPARED = 50
 
@@ -36,9 +41,9 @@ class Take:
     reply: ev.RecordedReply
     calls: list[Call | None]
 
-    def played(self, request: Request) -> tuple[int, str, bytes]:
+    def played(self, request: Request, values: NewValues) -> tuple[int, str, bytes]:
         """The status, content type and bytes of the reply. Raises `UsageError` if a masked argument is not supplied."""
-        body, content_type = self.reply.body, self.reply.content_type
+        body, content_type = values.applied(self.reply.body), self.reply.content_type
         format = formats.of_reply(body) or request.format
         if is_masked(body) and isinstance(body, dict):
             body = format.changed(body, self._supplied(format, body))
@@ -71,10 +76,20 @@ class Tape:
         inbound: The requests to its web server, each with the text of its response's note if it had one.
         problem: What was amiss with the latest request, with its differences.
         left: How many recorded requests have yet to be made.
+        may_go_live: From the first request that differs, the model is asked.
+        side_requests: The other requests to a provider that have yet to be made.
+        status: The exit status that the program chose.
+        unseen: Differences in results that the model was not sent, each with its call.
     """
 
-    def __init__(self, timeline: Timeline, ignore: Sequence[str] = (), until: Call | Step | None = None) -> None:
-        self.until, self.ignore = until, list(ignore)
+    def __init__(
+        self,
+        timeline: Timeline,
+        ignore: Sequence[str] = (),
+        until: Call | Step | None = None,
+        may_go_live: bool = False,
+    ) -> None:
+        self.until, self.ignore, self.may_go_live, self.has_gone_live = until, list(ignore), may_go_live, False
         self.enclosing: set[str] = set()
         parent = until.proposed.parent if isinstance(until, Call) else until and until.parent
         while outer := timeline.calls.get(parent or ""):
@@ -103,7 +118,12 @@ class Tape:
         self._loose: list[Call] = []
         """Calls that belong to no reply."""
         bodies: dict[str, Json] = {}
-        for event in events[launches[-1] :] if launches else ():
+        self.events = events[launches[-1] :] if launches else []
+        self.values = NewValues(_generated_in(timeline, self.events))
+        self.side_requests = [each for each in self.events if isinstance(each, ev.SideRequest)]
+        self.status = next((each.status for each in self.events if isinstance(each, ev.ProgramExited)), 0)
+        self.unseen: list[tuple[Difference, Call]] = []
+        for event in self.events:
             if isinstance(event, ev.Noted) and event.kind == "input":
                 self.typed.append(event)
                 self.typed_in_calls |= {event.id} if running - self.enclosing else set()
@@ -127,27 +147,56 @@ class Tape:
         self._unplayed = dict.fromkeys(self._takes)
         self._by_size: dict[Format, dict[int, list[Take]]] = {}
         self._excused: set[tuple[str, str]] = set()
+        self._agreed: tuple[list[Any], list[Any]] = [], []
+        """The recorded and the new conversation that matched last."""
         self._has_arrived = False
 
-    def excuse(self, result: Result, notice: str, is_same: bool) -> None:
-        """This result has been compared as a value. If it differs, that is only where it was allowed to."""
-        if not is_same:
+    def excuse(self, result: Result, notice: str, old: Call, call: Call) -> None:
+        """A result that has been compared as a value is not compared again as text, if it differs where it may."""
+        if not (self.until or self.ignore or is_masked(old.result)) or same_json(outcome_of(old), outcome_of(call)):
+            return
+        left, in_all = (len(self._outcome_differences(old, call, paths)) for paths in (self.ignore, []))
+        if self.until or left < in_all or is_masked(old.result):
             self._excused |= {(result.id, result.text), (result.id, notice + result.text)}
+
+    def _outcome_differences(self, old: Call, call: Call, ignore: list[str]) -> list[Difference]:
+        before, now, pairs = outcome_of(old), outcome_of(call), Pairs()
+        before = self.values.aligned(before, now, pairs)
+        self.values.keep(pairs)
+        return differences(before, now, Ignored(ignore, call.tool))
+
+    def compare_outcome(self, old: Call, call: Call) -> list[Difference]:
+        """What the model was not sent of a result is left in `unseen`, until the program's output is known."""
+        found, sent = self._outcome_differences(old, call, self.ignore), old.finished.sent if old.finished else ""
+        has_parts = old.status == call.status == "ok" and isinstance(old.result, dict | list)
+        if sent and has_parts and not any(shows(sent, each.old, each.new) for each in found):
+            self.unseen += [(each, call) for each in found]
+            return []
+        return found
 
     def answer(self, request: Request, is_amended: bool) -> Take | None:
         """Take the recording of a request. A restart also accepts the nearest one that is at the same point."""
-        take, found, is_alike = self._nearest(request, is_amended)
         self.problem = None
+        if self.has_gone_live:
+            return None
+        take, found, is_alike = self._nearest(request, is_amended)
         if self.until:
             take = self._on_the_way_back(take if is_alike else None, found)
         elif take is None:
             self.problem = f"The program made request {self.length + 1}, and the recording has only {self.length}.", []
         elif found:
-            self.problem = f"Request {take.number} differs.", found
+            self.problem = f"Request {take.number} differs{_part_named(found[0].path, request)}.", found
+        if self.problem and self.may_go_live:
+            self.go_live()
+            return None
         if take:
             del self._unplayed[take]
             self.left -= 1
         return None if take and take.step is self.until else take
+
+    def go_live(self) -> None:
+        self.has_gone_live, self.left = True, 0
+        self._loose += [call for take in self._unplayed for call in take.calls if call]
 
     def closest(self, versions: list[Request], is_amended: bool) -> Request:
         """Of a request and its changed versions, the first that is most like a recorded one."""
@@ -155,11 +204,15 @@ class Tape:
 
     def compare_response(self, old: tuple[int, Any], new: tuple[int, Any]) -> list[Difference]:
         """The status and body of a response from the program's web server."""
-        return self._compared({"status": old[0], "body": old[1]}, {"status": new[0], "body": new[1]}, "response")
+        return self.compare({"status": old[0], "body": old[1]}, {"status": new[0], "body": new[1]}, "response")
 
     def with_new_values(self, text: str) -> str:
         """A recorded request to the program's web server, as it is to be sent now."""
-        return text
+        return str(self.values.applied(text))
+
+    def is_same(self, old: Any, new: Any) -> bool:
+        """Apart from generated values."""
+        return same_json(self.values.aligned(old, new, Pairs()), new)
 
     def _on_the_way_back(self, take: Take | None, found: list[Difference]) -> Take | None:
         """A request that was made inside another call is that call's alone, and after `until` only the same will do."""
@@ -195,18 +248,29 @@ class Tape:
         return *nearest, bool(same_size)
 
     def _differences(self, recorded: Json, request: Request) -> list[Difference]:
+        """Only what a conversation has gained since its last match is compared."""
         format, body = request.format, request.body
-        if isinstance(body.get(format.history), list) and isinstance(recorded.get(format.history), list):
-            old, new = _history(format, recorded), _history(format, body)
-            for place, (before, now) in enumerate(zip(old, new, strict=False)):
-                if before == now or self._is_excused(format, now):
-                    old[place] = new[place] = None
-            recorded, body = recorded | {format.history: old}, body | {format.history: new}
-        return self._compared(recorded, body)
+        before, now = recorded.get(format.history), body.get(format.history)
+        if not (isinstance(before, list) and isinstance(now, list)):
+            return self.compare(recorded, body, "request")
+        start = len(self._agreed[0])
+        if format is formats.GEMINI or (before[:start], now[:start]) != self._agreed:
+            start = 0
+        old, new = (dict(enumerate(_history(format, {format.history: each[start:]}), start)) for each in (before, now))
+        for place in old.keys() & new.keys():
+            if old[place] == new[place] or self._is_excused(format, new[place]):
+                del old[place], new[place]
+        if not (found := self.compare(recorded | {format.history: old}, body | {format.history: new}, "request")):
+            self._agreed = before, now
+        return found
 
-    def _compared(self, old: Json, new: Json, root: str = "request") -> list[Difference]:
-        ignored = Ignored([each.removeprefix(f"{root}.") for each in self.ignore], root)
+    def compare(self, old: Any, new: Any, root: str) -> list[Difference]:
+        """If there are none, the generated values of the two are partners from now on."""
+        ignored, pairs = Ignored([each.removeprefix(f"{root}.") for each in self.ignore], root), Pairs()
+        old = self.values.aligned(old, new, pairs)
         found = differences({"status": "ok", "result": old}, {"status": "ok", "result": new}, ignored)
+        if not found or root == "response":  # a response has only the one recording
+            self.values.keep(pairs)
         return [replace(each, path=each.path.replace("result", root, 1)) for each in found]
 
     def _is_excused(self, format: Format, item: Any) -> bool:
@@ -222,13 +286,43 @@ class Tape:
         for key, text in new["results"].items():
             if (key.partition(" ")[2], text) in self._excused:
                 old["results"][key] = text
-        return not self._compared(old, new)
+        return not self.compare(old, new, "request")
 
     def loose_call(self, tool: str, arguments: dict[str, Any]) -> Call | None:
         named = [call for call in self._loose if call.tool == tool]
-        if call := next((each for each in named if each.proposed.arguments == arguments), None):
+        if call := next((each for each in named if self.is_same(each.proposed.arguments, arguments)), None):
             self._loose.remove(call)
         return call
+
+    def same_call(self, asked: ModelCall) -> Call | None:
+        """A recorded call that the model has now made again, word for word. It is decided as it was then."""
+        return None if (arguments := asked.parsed()) is None else self.loose_call(asked.name, arguments)
+
+
+def _generated_in(timeline: Timeline, events: list[ev.Event]) -> Generated:
+    """`events` are those of one run. After a restart it also holds ids that the runs before it made."""
+    reports = [each for each in timeline.events if isinstance(each, ev.ValuesGenerated)]
+    made = Generated(Ids(name for each in reports for name in each.ids))
+    made.started, made.ended = (events[0].at, events[-1].at) if events else (0, 1)
+    made.utc_offset = reports[-1].utc_offset if reports else made.utc_offset
+    return made
+
+
+def _part_named(path: str, request: Request) -> str:
+    """The part of a request that a path leads into, in words."""
+    member, index = re.split(r"[.\[]", f"{path}.")[1], re.search(r"\[(\d+)", path)
+    if member in ("system", "instructions", "systemInstruction", "system_instruction"):
+        return " in the system prompt"
+    if member in ("tools", "toolConfig"):
+        return " in the tools' definitions"
+    if member != request.format.history:
+        return f" in its {member}" if member else ""
+    items = _history(request.format, request.body)
+    item = items[int(index[1])] if index and int(index[1]) < len(items) else None
+    turn = next(iter(request.format.turns(item)), None) if isinstance(item, dict) else None
+    if isinstance(turn, Said):
+        return " in the system prompt" if turn.role == "system" else " in a user's message"
+    return " in a tool's result" if isinstance(turn, Result) else " in the conversation"
 
 
 def _plain(request: Request) -> Json:

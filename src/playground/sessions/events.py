@@ -359,6 +359,36 @@ class CallSent(Stamped):
     sent: Echo[str]
 
 
+class SideRequest(Stamped):
+    """A program's request to a provider that asks for no model's reply, such as for embeddings. It has no headers."""
+
+    type: Literal["side_request"] = "side_request"
+    method: Safe[str]
+    url: Label[str]
+    body: Any = Field(default=None, description="Null unless it is JSON.")
+    status: int
+    content_type: Safe[str]
+    reply: Any = Field(default=None, description="JSON or text.")
+    data: Safe[str] = Field(default="", description="A reply that is no text, in base64.")
+    is_whole: bool = Field(default=True, description="False if the reply was too large to keep.")
+    replayed: bool = False
+
+
+class ValuesGenerated(Stamped):
+    """UUIDs that a program made itself, as earlier events have them, and its local time's offset in seconds."""
+
+    type: Literal["generated"] = "generated"
+    ids: Echo[list[str]] = []
+    utc_offset: int
+
+
+class ProgramExited(Stamped):
+    """A program chose an exit status other than 0. A crash or a signal does not count."""
+
+    type: Literal["exited"] = "exited"
+    status: int
+
+
 class Branched(Stamped):
     """A new branch, which becomes the current one, holding `parent`'s entries up to `before`."""
 
@@ -394,6 +424,9 @@ Event = Annotated[
     | CallStarted
     | CallFinished
     | CallSent
+    | SideRequest
+    | ValuesGenerated
+    | ProgramExited
     | Branched
     | Switched,
     Field(discriminator="type"),

@@ -8,7 +8,7 @@ import functools
 import json
 import shlex
 from collections.abc import Collection, Container, Iterable, Iterator
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from playground.authoring.schemas import subschemas
 from playground.errors import suggestion
@@ -24,6 +24,8 @@ from playground.sessions.entries import Call
 from playground.sessions.recorded_calls import RecordedPart, parts_of
 from playground.sessions.secret_parameters import choices, properties, secret_parameters
 from playground.text import strict_json
+
+R = TypeVar("R", bound=ev.Record)
 
 NOT_TRACED = "[not recorded: trace=False]"
 
@@ -150,6 +152,9 @@ class Masker:
             self.secrets.add([*command_keys([event.config.api_base or ""]), *keys_in(event.config.options)])
         elif event.type == "requested" and event.recorded:
             self._learn_request(event.recorded)
+        elif event.type == "side_request":
+            self.secrets.add(keys_in([event.body, event.reply]))
+            self._learn_recorded([event.body, event.reply])
         elif event.type == "replied":
             for call in event.tool_calls:
                 self._learn_arguments(call.name, call.arguments, call.id)
@@ -257,10 +262,13 @@ class Masker:
             event = event.model_copy(update={"tool_calls": [self._mask_call(call) for call in event.tool_calls]})
         if (event.type == "requested" or event.type == "replied") and event.recorded:
             event = event.model_copy(update={"recorded": self._mask_recorded(event.recorded)})
+        if event.type == "side_request":
+            event = self._mask_recorded(event)
         if tool is not None:
             secrets = self._in_call.get(vars(event)["id"], self.secrets)
         else:
-            secrets = self._in_talk if event.type in ("prompted", "requested", "replied", "titled") else self.secrets
+            is_talk = event.type in ("prompted", "requested", "replied", "side_request", "titled")
+            secrets = self._in_talk if is_talk else self.secrets
         if not (secrets or fields or event.type == "configured"):
             return event
         return _without_masked_attachments(self._scrubbed(event, secrets, fields))
@@ -270,9 +278,9 @@ class Masker:
         text = _mask_arguments(call.arguments, secrets, self._hidden(call.name)) if self._traced(call.name) else "{}"
         return call.model_copy(update={"arguments": text, "extra": self.secrets.scrub(call.extra)})
 
-    def _mask_recorded(self, recorded: ev.RecordedRequest | ev.RecordedReply) -> ev.Record:
+    def _mask_recorded(self, recorded: R) -> R:
         """Apply each tool's masks to its calls, results and defaults in a provider's own format."""
-        fields = {name: value for name, value in vars(recorded).items() if name in ("added", "offered", "body")}
+        fields = {name: each for name, each in vars(recorded).items() if name in ("added", "offered", "body", "reply")}
         if not self._places(fields):
             return recorded
         fields = copy.deepcopy(fields)

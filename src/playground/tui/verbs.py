@@ -196,9 +196,11 @@ class EngineVerbs:
 
     async def prepare_eval(self, suite: Suite) -> Evaluation:
         from playground.evals.evaluation import Evaluation, brief_cases
+        from playground.program.eval_cases import ProgramTrials
 
         await self._toolbox.refresh()
-        return Evaluation(self._engine, suite, briefed=await brief_cases(self._engine, suite))
+        programs = ProgramTrials(self._engine.settings)
+        return Evaluation(self._engine, suite, briefed=await brief_cases(self._engine, suite), programs=programs)
 
 
 def tool_of(selected: Selected, engine: Engine) -> ToolSpec | None:

@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from playground.engine.engine import Engine
     from playground.evals.evaluation import Evaluation
     from playground.evals.saved_runs import EvalRun
+    from playground.evals.suite import Suite
     from playground.models.local.starter import Progress
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="the prompts and what each should lead to, in YAML")
+    parser.add_argument("file", metavar="FILE", help="the prompts or programs, and what each should lead to, in YAML")
     group = parser.add_argument_group("model")
     group.add_argument("--model", dest="models", action="append", metavar="MODEL", help="repeatable, to compare models")
     group.add_argument("--api-base", metavar="URL", help="the address of the models' server")
@@ -53,31 +54,36 @@ def run(args: Namespace, settings: Settings) -> int:
         raise UsageError(f"--threshold must be between 0 and 1, such as 0.9, not {args.threshold:g}.")
     if args.allow_failures < 0:
         raise UsageError(f"--allow-failures must not be negative, as {args.allow_failures} is.")
-    worker = start_worker(settings)
     import asyncio
 
-    return asyncio.run(_evaluate(args, settings, worker))
+    from playground.evals.suite import Suite
+
+    suite = Suite.read(Path(args.file))
+    return asyncio.run(_evaluate(args, settings, suite, start_worker(settings) if suite.prompts else None))
 
 
-async def _evaluate(args: Namespace, settings: Settings, worker: WorkerChild) -> int:
+async def _evaluate(args: Namespace, settings: Settings, suite: Suite, worker: WorkerChild | None) -> int:
+    from playground.cli.terminal_approver import ask_at_terminal
     from playground.cli.terminal_engine import engine_at_terminal
     from playground.evals import saved_runs, scores
     from playground.evals.evaluation import Evaluation, brief_cases
-    from playground.evals.suite import Suite
     from playground.models.local import starter
+    from playground.program.eval_cases import ProgramTrials
 
     async with engine_at_terminal(settings, worker, save=args.run, interactive=args.run) as engine:
-        suite = Suite.read(Path(args.file))
         tell_problems(engine.catalog)
         briefed = await brief_cases(engine, suite)
-        evaluation = Evaluation(engine, suite, args.models, args.repeats, args.run, briefed)
+        evaluation = Evaluation(
+            engine, suite, args.models, args.repeats, args.run, briefed, ProgramTrials(settings, ask_at_terminal)
+        )
         run = evaluation.run
         engine.models.local.may_download |= starter.NAME in (args.models or [])  # as `--model local` does elsewhere
         if args.compare in (None, "last"):
             earlier = saved_runs.before(run, settings)
         else:
             earlier = Path(args.compare), saved_runs.read(Path(args.compare))
-        await _perform(evaluation, engine, asks=args.run and settings.approve == "ask")
+        runs_tools = args.run or any(case.is_program for case in run.cases)
+        await _perform(evaluation, engine, asks=runs_tools and settings.approve == "ask")
     threshold = suite.contents.threshold if args.threshold is None else args.threshold
     reasons = scores.shortfalls(run, threshold, args.allow_failures)
     if args.json:

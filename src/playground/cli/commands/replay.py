@@ -20,11 +20,12 @@ from playground.settings import Settings
 from playground.text import count
 
 if TYPE_CHECKING:
+    from playground.program.saved_run import SavedRun
     from playground.replay.replayer import Replayed
     from playground.replay.saved_case import SavedCase
     from playground.replay.saved_session import SavedSession
 
-    Source = SavedCase | SavedSession
+    Source = SavedCase | SavedSession | SavedRun
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "sources",
         nargs="+",
         metavar="SESSION",
-        help="an id, a unique prefix, a path or `last`; or a saved case, or a folder of them",
+        help="an id, a unique prefix, a path or `last`; or a saved case or run, or a folder of them",
     )
     parser.add_argument(
         "--ignore",
@@ -41,7 +42,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         help="a value that changes, such as time, rows[*].id or TOOL:**.id; repeatable",
     )
-    parser.add_argument("--accept", action="store_true", help="expect the new results from now on")
+    parser.add_argument(
+        "--accept",
+        action="store_true",
+        help="expect the new results from now on; a saved run asks its model from the first difference",
+    )
     parser.add_argument(
         "--save",
         nargs="?",
@@ -67,13 +72,16 @@ def run(args: Namespace, settings: Settings) -> int:
 
 def _read(name: str, settings: Settings) -> Iterator[Source]:
     from playground.cli.session_input import locate_session
+    from playground.program.saved_run import SUFFIX, SavedRun
     from playground.replay.saved_case import SUFFIXES, SavedCase
     from playground.replay.saved_session import SavedSession
 
     if name != "last" and Path(name).is_dir():
-        if not (paths := sorted(path for suffix in SUFFIXES for path in Path(name).rglob(f"*{suffix}"))):
-            raise UsageError(f"There is no saved case (*{SUFFIXES[0]}) in {name}.")
-        yield from map(SavedCase, paths)
+        if not (paths := sorted(path for suffix in (*SUFFIXES, SUFFIX) for path in Path(name).rglob(f"*{suffix}"))):
+            raise UsageError(f"There is no saved case (*{SUFFIXES[0]}) or run (*{SUFFIX}) in {name}.")
+        yield from (SavedRun(path) if path.name.endswith(SUFFIX) else SavedCase(path) for path in paths)
+    elif name.endswith(SUFFIX):
+        yield SavedRun(Path(name))
     elif name.lower().endswith((".yaml", ".yml")):
         yield SavedCase(Path(name))
     else:
@@ -118,21 +126,30 @@ def _save(sources: list[Source], args: Namespace, settings: Settings) -> int:
 
 
 async def _replay_all(sources: list[Source], args: Namespace, settings: Settings) -> int:
+    from playground.program.saved_run import SavedRun
     from playground.replay.replayer import FAILING
 
     records: list[dict[str, Any]] = []
+    runs: list[dict[str, Any]] = []
     stopped = False
     for source in sources:
         if not args.json:
             say(str(source.path))
+        if isinstance(source, SavedRun):
+            runs.append(await _check_run(source, args, settings))
+            continue
         results, stopped = await _replay(source, args, settings)
         records += [{"source": str(source.path)} | each.record() for each in results]
         if stopped:
             break
     verdicts = Counter(each["verdict"] for each in records)
-    failed = stopped or any(verdicts[verdict] for verdict in FAILING)
+    failed = stopped or any(verdicts[verdict] for verdict in FAILING) or not all(each["ok"] for each in runs)
     if args.json:
-        say_json({"ok": not failed, "complete": not stopped, "calls": records})
+        say_json({"ok": not failed, "complete": not stopped, "calls": records} | ({"runs": runs} if runs else {}))
+    if runs:
+        tell(f"{count(len(runs), 'run')}: {sum(each['ok'] for each in runs)} passed.")
+        if not records:
+            return int(failed)
     tally = ", ".join(f"{number} {verdict.replace('_', ' ')}" for verdict, number in verdicts.items())
     tell(f"{'Stopped after ' if stopped else ''}{count(len(records), 'call')}: {tally or 'nothing to replay'}.")
     if verdicts["differs"]:
@@ -142,7 +159,18 @@ async def _replay_all(sources: list[Source], args: Namespace, settings: Settings
     return int(failed)
 
 
-async def _replay(source: Source, args: Namespace, settings: Settings) -> tuple[list[Replayed], bool]:
+async def _check_run(run: SavedRun, args: Namespace, settings: Settings) -> dict[str, Any]:
+    from playground.cli.terminal_approver import ask_at_terminal
+
+    verdict, lines = checked = await run.check(_flags(settings), args.accept, args.ignore, ask_at_terminal)
+    if verdict == "differs":
+        lines += [f"If the change is wanted: playground replay --accept {shlex.quote(str(run.path))}"]
+    if not args.json:
+        say(f"  {verdict:<9}" + f"\n{'':<11}".join(lines))
+    return {"source": str(run.path), "ok": checked.has_passed, "verdict": verdict, "report": lines}
+
+
+async def _replay(source: SavedCase | SavedSession, args: Namespace, settings: Settings) -> tuple[list[Replayed], bool]:
     """Each source gets a worker of its own, as it had when it was recorded. Also says whether it was stopped."""
     from playground.cli.saved_location import restored
     from playground.cli.terminal_engine import engine_at_terminal

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import subprocess
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from playground.cli import options
-from playground.cli.streams import has_keyboard, say
+from playground.cli.streams import has_keyboard, say, tell
 from playground.errors import UsageError
 from playground.program.launch import Launch, require_hookable
 from playground.settings import Settings
 
 if TYPE_CHECKING:
     from playground.program.tape import Tape
+    from playground.sessions.timeline import Timeline
     from playground.tui.app import PlaygroundApp
 
 TAKES_COMMAND = True
@@ -28,6 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--replay", metavar="SESSION", help="answer its model requests from SESSION, and exit 1 at the first difference"
     )
     parser.add_argument(
+        "--live", action="store_true", help="with --replay: from the first difference on, ask the real model"
+    )
+    parser.add_argument(
         "--ignore",
         action="append",
         default=[],
@@ -39,7 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="?",
         const="",
         metavar="FILE",
-        help="with --replay: run nothing, and save it as a case for pytest",
+        help="with --replay: save it as a test for pytest, and try that test once",
     )
     options.approve(parser)
     options.sessions(parser)
@@ -48,8 +53,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace, settings: Settings) -> int:
     if not args.command:
         raise UsageError("Give the program's command after --, as in: playground run -- python agent.py")
-    if args.replay is None and (args.ignore or args.save is not None):
-        raise UsageError("--ignore and --save go with --replay SESSION.")
+    if args.replay is None and (args.ignore or args.live or args.save is not None):
+        raise UsageError("--ignore, --live and --save go with --replay SESSION.")
+    if args.live and args.save is not None:
+        raise UsageError("--live makes a new session. Run it first, then save that with --replay last --save.")
     require_hookable(args.command)
     if args.replay is not None:
         return _replay(args, settings)
@@ -82,10 +89,30 @@ def _replay(args: Namespace, settings: Settings) -> int:
     from playground.program import saved_run
 
     path, timeline = read_session(args.replay, settings)
-    tape = saved_run.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name)
-    if args.save is None:
-        fed, terminal = bool(tape.typed) or tape.had_terminal, tape.had_terminal
-        launch = Launch(args.command, captured=terminal, fed=fed, keyless=True, terminal=terminal)
-        return _plain(launch, settings, tape)
-    say(str(saved_run.save(timeline, args.command, settings, args.ignore, Path(args.save) if args.save else None)))
+    tape = saved_run.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name, args.live)
+    if args.save is not None:
+        return _save(timeline, tape, args, settings)
+    if args.live and not tape.typed and (has_keyboard() or not tape.had_terminal):
+        return _plain(Launch(args.command, captured=False, fed=False), settings, tape)
+    terminal = tape.had_terminal
+    fed, errors_to = bool(tape.typed) or terminal, subprocess.STDOUT if terminal else None
+    return _plain(Launch(args.command, True, fed, not args.live, terminal, errors_to), settings, tape)
+
+
+def _save(timeline: Timeline, tape: Tape, args: Namespace, settings: Settings) -> int:
+    import asyncio
+
+    from playground.program import saved_run
+    from playground.program.verdict import verdict
+    from playground.program.whole_run import run_whole
+
+    path = saved_run.new_path(timeline, settings, Path(args.save) if args.save else None)
+    tell("playground: trying the test once. The calls that ran in the recording run again.")
+    tried = asyncio.run(run_whole(args.command, settings, tape=tape, keyless=True))
+    saved_run.save(timeline, args.command, args.ignore, path, tried.program.output)
+    say(str(path))
+    if lines := verdict(tried.program) or saved_run.SavedRun(path).unmet(tried):
+        tell("\n  ".join(["playground: the test was saved, but it does not pass:", *lines]))
+    else:
+        tell("playground: the test passes.")
     return 0

@@ -184,8 +184,7 @@ class ProgramControls(Overrides):
         from playground.program import saved_run
 
         if self._runs[-1][1]:
-            raise UsageError(
-                "This run is an experiment, so it would not replay. RequestChange the program, and press R."
-            )
-        path: Path = saved_run.save(ui.session.masked(), self.command, ui.settings, [], None)
+            raise UsageError("This run is an experiment, so it would not replay. Change the program, and press R.")
+        timeline = ui.session.masked()
+        saved_run.save(timeline, self.command, [], path := saved_run.new_path(timeline, ui.settings, None))
         ui.notify(f"{path}\nIt needs tool-playground installed, and no key.", title="Saved the run as a test")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from playground.worker.execution import environment_keys
-from playground.worker.hooks import base_urls, link, patches, tracebacks, typed_input
+from playground.worker.hooks import base_urls, generated, link, patches, tracebacks, typed_input
 
 _LIBRARIES = {
     "httpx": "clients.httpx:patch",
@@ -29,6 +29,10 @@ _LIBRARIES = {
     "waitress.server": "servers:patch_waitress",
     "wsgiref.handlers": "servers:patch_wsgiref",
     "subprocess": "base_urls:patch_subprocess",
+    "uuid": "generated:patch_uuid",
+    "uuid6": "generated:patch_uuid",
+    "uuid_utils": "generated:patch_uuid",
+    "fastuuid": "generated:patch_uuid",
     "getpass": "typed_input:patch_getpass",
 }
 
@@ -36,6 +40,7 @@ _LIBRARIES = {
 def install() -> None:
     link.say_hello()
     base_urls.restore()
+    generated.install()
     patches.on_import(_LIBRARIES)
     environment_keys.report_keys(lambda keys: link.tell({"event": "keys", "keys": keys}))
     tracebacks.hide_our_frames()

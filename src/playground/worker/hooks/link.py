@@ -21,6 +21,7 @@ _GONE = "the playground has ended, so nothing can be approved. The program was s
 _numbers = itertools.count()
 _path = os.environ.get(SOCKET, "")
 on_stop_watching: Callable[[str], object] = lambda call: None  # noqa: E731
+before_message: Callable[[], object] = lambda: None  # noqa: E731
 
 
 class _Link:
@@ -101,6 +102,11 @@ def halt(message: str) -> NoReturn:
 
 
 def tell(event: ProgramEvent) -> None:
+    before_message()
+    send(event)
+
+
+def send(event: ProgramEvent) -> None:
     with contextlib.suppress(OSError):
         (_link or connect()).channel.send(event)
 

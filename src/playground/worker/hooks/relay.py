@@ -25,6 +25,13 @@ T = TypeVar("T")
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _PROVIDERS_HEADERS = ("anthropic-version", "openai-beta", "x-goog-api-key", "api-key")
 _PROVIDERS_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|bedrock", re.IGNORECASE)
+_SDK_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|litellm|ollama", re.IGNORECASE)
+_PROVIDERS_ADDRESS = re.compile(
+    r"//(api\.(openai|anthropic|cohere|groq|deepseek|mistral|x)\.(com|ai)|generativelanguage\.googleapis\.com"
+    r"|[^/]*\.openai\.azure\.com|bedrock-runtime\.[^/]*|[^/]*:11434)/|/(embeddings|moderations)$|EmbedContents?$",
+    re.IGNORECASE,
+)
+_BASE_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 _POLL = re.compile(r"/(responses|interactions)/[^/]+$")
 _STREAM_TYPE = re.compile(r"event-?stream|ndjson|jsonl")
 _LARGEST_WHOLE = 50_000_000
@@ -35,6 +42,8 @@ _sending: ContextVar[str | None] = ContextVar("sending", default=None)
 _keys: set[str] = set()
 _providers: set[str] = set()
 """The hosts that have been asked as models."""
+_bases: set[str] = set()
+"""The same with the first part of the path, as a tool may use another service there."""
 
 
 class Upstream(Protocol):
@@ -72,6 +81,7 @@ def address_of(url: str) -> str:
 
 def note_provider(url: str) -> None:
     """From now on, any reply from this host may hold a call."""
+    _bases.add(_base_of(address_of(url)))
     _providers.add(urlsplit(address_of(url)).netloc)
 
 
@@ -94,11 +104,21 @@ class Relay:
         self.body: bytes | None = None
         self.is_untouched = self.is_changed = self._is_open = self._is_watched = False
         self._recent = b""
+        self._kept: bytearray | None = None
+        """The reply so far, if it is to be recorded for a replay."""
 
     @property
     def is_wanted(self) -> bool:
         """Whether the request or its reply may be a model's. Any other is left wholly alone."""
-        return _sending.get() != self._address and (self._has_json or self._is_poll or self._is_providers)
+        may_be = self._has_json or self._is_poll or self._is_providers or self._is_for_a_provider
+        return _sending.get() != self._address and may_be
+
+    @property
+    def _is_for_a_provider(self) -> bool:
+        """Whether a replay must not send it. A header such as `api-key` is no proof: a tool's database may use it."""
+        bases = [*_bases, *(_base_of(f"{os.environ[name]}/") for name in _BASE_VARIABLES if os.environ.get(name))]
+        by_headers = "anthropic-version" in self._headers or _SDK_AGENT.search(self._headers.get("user-agent", ""))
+        return bool(by_headers or _base_of(self._address) in bases or _PROVIDERS_ADDRESS.search(self._address))
 
     @property
     def _has_json(self) -> bool:
@@ -127,6 +147,8 @@ class Relay:
                 latest_request.set(self._id)
                 await self._follow(answer, reads_whole)
                 return
+        if self._is_for_a_provider and link.is_reachable() and await self._is_replayed():
+            return
         await self._fetch(None, None)
         await self._inspect(reads_whole)
 
@@ -268,19 +290,64 @@ class Relay:
         was_open, self._is_open = self._is_open, False
         if was_open and self._is_watched:
             self._give_up(error)
+        elif was_open and error is None:  # the program has read all that it wants
+            self._keep(b"", is_last=True)
         if self.upstream:
             await self.upstream.close()
 
     # Any other request, whose reply may hold a call all the same
 
+    @property
+    def _json(self) -> str:
+        return self._sent.decode("utf-8", "replace") if self._has_json and self._sent else ""
+
+    async def _is_replayed(self) -> bool:
+        """Otherwise the reply is kept for the host. A recorded one is checked for calls as a live one is."""
+        answer = await self._ask(
+            {"event": "side_request", "id": self._id, "method": self._method, "url": self._address, "body": self._json}
+        )
+        self._kept = bytearray()
+        if answer["op"] != "side_reply":
+            return False
+        self.status, self.content_type = answer["status"], answer["content_type"]
+        self.body = answer["data"].encode("latin-1")
+        self._keep(self.body, is_last=True)
+        if self.status < 300 and SIGN_OF_A_CALL.search(self.body):
+            await self._report(self.body, is_whole=True)
+        self.is_changed = True
+        return True
+
+    def _keep(self, data: bytes, is_last: bool) -> None:
+        if (kept := self._kept) is None:
+            return
+        if len(kept) <= _LARGEST_WHOLE:
+            kept += data
+        if is_last:
+            self._kept = None
+            link.tell(
+                {
+                    "event": "side_ended",
+                    "method": self._method,
+                    "url": self._address,
+                    "body": self._json,
+                    "status": self.status,
+                    "content_type": self.content_type,
+                    "data": kept.decode("latin-1") if len(kept) <= _LARGEST_WHOLE else None,
+                    "replayed": self.upstream is None,
+                }
+            )
+
     async def _inspect(self, reads_whole: bool) -> None:
         is_json, size = self.content_type.startswith("application/json"), self.upstream.size
         is_batch = self._is_providers and self._address.endswith(("/results", "/content"))
-        if self.status >= 300 or not (is_json or is_batch or _STREAM_TYPE.search(self.content_type)):
+        may_hold_calls = self.status < 300 and (is_json or is_batch or _STREAM_TYPE.search(self.content_type))
+        is_short = self.status >= 300 or self.status == 204 or (is_json and size is not None and size < _LARGEST_WHOLE)
+        if not may_hold_calls and self._kept is None:
             self.is_untouched = True
-        elif reads_whole or (is_json and size is not None and size < _LARGEST_WHOLE):
+        elif reads_whole or is_short:
             self.body = await self._read_rest()
-            if SIGN_OF_A_CALL.search(self.body):
+            self._keep(self.body, is_last=True)
+            if may_hold_calls and SIGN_OF_A_CALL.search(self.body):
                 await self._report(self.body, is_whole=True)
         else:
             self._is_open = True
@@ -289,12 +356,14 @@ class Relay:
         """A call cannot be acted on before its end, so it is enough to stop at the piece that shows its sign."""
         seen = self._recent + data
         is_first, self._recent = not self._recent, seen[-_OVERLAP:]
+        self._keep(data, is_last=not data)
         if not data:
             await self.upstream.close()
         elif SIGN_OF_A_CALL.search(seen):
             self._recent = b" "
             if is_first and self.content_type.startswith("application/json"):
                 self._is_open, self.body = False, data + await self._read_rest()
+                self._keep(self.body[len(data) :], is_last=True)
                 await self._report(self.body, is_whole=True)
                 return self.body
             await self._report(seen, is_whole=False)
@@ -325,6 +394,10 @@ class Relay:
             *headers,
             ("Transfer-Encoding", "chunked") if self.body is None else ("Content-Length", str(len(self.body))),
         ]
+
+
+def _base_of(address: str) -> str:
+    return "/".join(address.split("/", 4)[:4])
 
 
 def size_of(length: str | None) -> int | None:
