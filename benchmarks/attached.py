@@ -20,7 +20,7 @@ CALLING = """
 import json, os, sys, time, httpx2
 def look(n): return {"n": n, "sky": "clear"}
 def resident(pid): return int(open(f"/proc/{pid}/statm").read().split()[1]) * 4096 / 1e6
-client, spent, memory = httpx2.Client(), 0, []
+client, memory, began = httpx2.Client(), [], time.perf_counter()
 for _ in range(int(sys.argv[1])):
     tools = [{"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}]
     history = [{"role": "user", "content": "go"}]
@@ -29,12 +29,10 @@ for _ in range(int(sys.argv[1])):
         reply = client.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).json()
         history.append(message := reply["choices"][0]["message"])
         for call in message.get("tool_calls", []):
-            began = time.perf_counter()
             result = look(**json.loads(call["function"]["arguments"]))
-            spent += time.perf_counter() - began
             history.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
     memory.append([resident(os.getpid()), resident(os.getppid())])
-print(json.dumps([spent * 1000, memory]))
+print(json.dumps([(time.perf_counter() - began) * 1000, memory]))
 """
 
 

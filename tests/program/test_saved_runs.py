@@ -1,6 +1,7 @@
 """Saved runs under ordinary change, and evals of whole programs."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -112,18 +113,36 @@ SIDE = """
 """
 
 
-async def test_a_replay_sends_the_provider_nothing(providers):
+SIDE_IN_NODE = """
+    import { randomUUID } from "node:crypto";
+    const base = process.env.OPENAI_BASE_URL;
+    const post = (path, body) => fetch(base + path, { method: "POST", body: JSON.stringify(body) });
+    console.log(await (await post("/embeddings", { input: "kettle" })).json());
+    console.log(await (await fetch(base + "/files/1/content")).arrayBuffer());
+    console.log(await (await post("/audio/speech", { text: "hi" })).arrayBuffer());
+    const content = `${randomUUID()} ${crypto.randomUUID()} ${new Date().toISOString()}`;
+    await post("/chat/completions", { model: "gpt-4.1", messages: [{ role: "user", content }] });
+"""
+in_node = pytest.param(
+    SIDE_IN_NODE,
+    lambda source: ["node", str(write("agent.mjs", source))],
+    marks=pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed"),
+)
+
+
+@pytest.mark.parametrize(("source", "command"), [(SIDE, program), in_node], ids=["python", "node"])
+async def test_a_replay_sends_the_provider_nothing(providers, source, command):
     def answer(handler, body):
         if "chat" in handler.path:
             return 200, *formats.as_bytes(formats.for_path(handler.path)(body, 0, "Done.", []), handler.path)
         return (200, "application/json", b'{"data": [0.5]}') if "input" in body else (200, "audio/mpeg", b"\xff\xfb")
 
     providers.script.append(answer)
-    first = await watched(program(SIDE))
+    first = await watched(command(source))
     recorded = store.read(first.session.path).timeline
-    again = await watched(program(SIDE), tape=Tape(recorded))
+    again = await watched(command(source), tape=Tape(recorded))
     assert (verdict(again.program), again.program.output) == ([], first.program.output)
-    changed = await watched(program(SIDE.replace("kettle", "pot")), tape=Tape(recorded))
+    changed = await watched(command(source.replace("kettle", "pot")), tape=Tape(recorded))
     assert verdict(changed.program)[0] == "POST /v1/embeddings to the provider differs."
     assert len(providers.requests) == 4
 

@@ -12,3 +12,12 @@ SIGN_OF_A_CALL = re.compile(
     rb'|"type"\s*:\s*"((\w+\.)?(custom_)?tool_use|function[._]call[\w.]*|(custom_)?tool[-_]call|mcp_approval_request'
     rb'|(computer|shell|local_shell|apply_patch)_call)"'
 )
+
+# What a replay must not send, beside the requests to a model.
+
+SDK_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|litellm|ollama")
+"""In a User-Agent header, in lower case."""
+PROVIDERS_ADDRESS = re.compile(
+    r"//(api\.(openai|anthropic|cohere|groq|deepseek|mistral|x)\.(com|ai)|generativelanguage\.googleapis\.com"
+    r"|[^/]*\.openai\.azure\.com|bedrock-runtime\.[^/]*|[^/]*:11434)/|/(embeddings|moderations)$|[eE]mbedContents?$"
+)

@@ -42,7 +42,7 @@ def breakdown(program: Program) -> list[str]:
     if program.has_faulted:
         return ["The playground had a fault of its own."]
     if not program.is_hooked:
-        return ["The hooks never started, so nothing was watched."]
+        return ["Nothing of the program was seen."]
     if not status or not program.is_wanted or program.has_run_out_of_input:
         return []
     if program.crash:

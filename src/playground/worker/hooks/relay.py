@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from playground.ipc.signs import SIGN_OF_A_CALL, SIGN_OF_A_REQUEST, SIGN_OF_TOOLS
+from playground.ipc.signs import PROVIDERS_ADDRESS, SDK_AGENT, SIGN_OF_A_CALL, SIGN_OF_A_REQUEST, SIGN_OF_TOOLS
 from playground.worker.hooks import link, seams, servers
 from playground.worker.hooks.clients import aws_signing
 from playground.worker.hooks.tool_runs import current, latest_request, waiting
@@ -25,12 +25,6 @@ T = TypeVar("T")
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _PROVIDERS_HEADERS = ("anthropic-version", "openai-beta", "x-goog-api-key", "api-key")
 _PROVIDERS_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|bedrock", re.IGNORECASE)
-_SDK_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|litellm|ollama", re.IGNORECASE)
-_PROVIDERS_ADDRESS = re.compile(
-    r"//(api\.(openai|anthropic|cohere|groq|deepseek|mistral|x)\.(com|ai)|generativelanguage\.googleapis\.com"
-    r"|[^/]*\.openai\.azure\.com|bedrock-runtime\.[^/]*|[^/]*:11434)/|/(embeddings|moderations)$|EmbedContents?$",
-    re.IGNORECASE,
-)
 _BASE_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
 _POLL = re.compile(r"/(responses|interactions)/[^/]+$")
 _STREAM_TYPE = re.compile(r"event-?stream|ndjson|jsonl")
@@ -117,8 +111,10 @@ class Relay:
     def _is_for_a_provider(self) -> bool:
         """Whether a replay must not send it. A header such as `api-key` is no proof: a tool's database may use it."""
         bases = [*_bases, *(_base_of(f"{os.environ[name]}/") for name in _BASE_VARIABLES if os.environ.get(name))]
-        by_headers = "anthropic-version" in self._headers or _SDK_AGENT.search(self._headers.get("user-agent", ""))
-        return bool(by_headers or _base_of(self._address) in bases or _PROVIDERS_ADDRESS.search(self._address))
+        by_headers = "anthropic-version" in self._headers or SDK_AGENT.search(
+            self._headers.get("user-agent", "").lower()
+        )
+        return bool(by_headers or _base_of(self._address) in bases or PROVIDERS_ADDRESS.search(self._address))
 
     @property
     def _has_json(self) -> bool:

@@ -1,7 +1,7 @@
 // The global `fetch`, which the providers' SDKs use, and that of the undici package.
 "use strict";
 
-const { Relay, isPoll } = require("./relay.cjs");
+const { Relay, isForAProvider, isPoll } = require("./relay.cjs");
 const { watched } = require("./unreadable.cjs");
 
 /** The body as text, if it can be read without using it up. */
@@ -20,8 +20,8 @@ function relayed(real) {
     const url = new URL(address);
     const method = (init?.method ?? input.method ?? "GET").toUpperCase();
     const body = method === "POST" ? await textOf(input, init) : "";
-    if (!/^\s*\{/.test(body) && !isPoll(method, url)) return real(input, init);
     const headers = new Headers(init?.headers ?? input.headers);
+    if (!/^\s*\{/.test(body) && !isPoll(method, url) && !isForAProvider(url, headers)) return real(input, init);
     const signal = init?.signal ?? input.signal;
     const send = (changed) =>
       watched(() => (changed ? real(changed.url, { ...init, ...changed, signal }) : real(input, init)));

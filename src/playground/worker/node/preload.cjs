@@ -4,6 +4,7 @@
 if (require("node:fs").existsSync(process.env._PLAYGROUND_SOCKET ?? "")) {
   require("./link.cjs").sayHello();
   require("./base_urls.cjs").patch();
+  require("./generated.cjs").patch();
   require("./timers.cjs").patch();
   require("./fetch.cjs").patch();
   require("./http.cjs").patch();

@@ -1,6 +1,7 @@
 // One HTTP request of the program's, carried out as the host directs. `worker/hooks/relay.py` is its twin.
 "use strict";
 
+const generated = require("./generated.cjs");
 const link = require("./link.cjs");
 
 const signs = Object.fromEntries(Object.entries(link.shared.signs).map(([name, text]) => [name, new RegExp(text)]));
@@ -8,12 +9,23 @@ const KEY_HEADERS = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 const POLL = /\/(responses|interactions)\/[^/]+$/;
 const STREAM_TYPE = /event-?stream|ndjson|jsonl/;
 const OVERLAP = 100;
+const LARGEST_KEPT = 50_000_000;
 
 const typeOf = (response) => response.headers.get("content-type") ?? "";
 const asText = (bytes) => Buffer.from(bytes).toString("latin1");
 const asBytes = (text) => Buffer.from(text, "latin1");
 const addressOf = (url) => url.origin + url.pathname;
 const isPoll = (method, url) => method === "GET" && POLL.test(url.pathname);
+const baseOf = (address) => address.split("/").slice(0, 4).join("/");
+/** Where models have been asked, up to the first part of the path. */
+const bases = new Set();
+
+/** Whether a replay must not send it. */
+function isForAProvider(url, headers) {
+  const base = baseOf(addressOf(url));
+  const byHeaders = headers.has("anthropic-version") || signs.agent.test(headers.get("user-agent")?.toLowerCase());
+  return byHeaders || bases.has(base) || base === baseOf(`${process.env.OPENAI_BASE_URL}/`) || signs.address.test(addressOf(url));
+}
 
 class Relay {
   /** `send` makes the request and gives a `Response`. It gets `{ method, url, headers, body }`, or nothing for the program's own. */
@@ -38,12 +50,26 @@ class Relay {
         after: null,
         inbound: null,
       });
-      if (answer.op !== "go_on") return this.follow(answer);
+      if (answer.op !== "go_on") return bases.add(baseOf(addressOf(this.url))) && this.follow(answer);
     }
-    return this.inspect(await this.send());
+    return this.inspect(await (isForAProvider(this.url, this.headers) ? this.sideRequest() : this.send()));
+  }
+
+  /** A request to a provider that asks no model. It is answered from a recording, or else its reply is recorded. */
+  async sideRequest() {
+    const request = { method: this.method, url: addressOf(this.url), body: /^\s*\{/.test(this.body) ? this.body : "" };
+    const answer = await this.ask({ event: "side_request", ...request });
+    const replayed = answer.op === "side_reply";
+    const reply = replayed ? this.response(asBytes(answer.data), answer.status, answer.content_type) : await this.send();
+    const ended = { event: "side_ended", ...request, status: reply.status, content_type: typeOf(reply), replayed };
+    const keep = (data) => link.tell({ ...ended, data: data.byteLength > LARGEST_KEPT ? null : asText(data) });
+    const kept = reply.clone().arrayBuffer().then(keep, () => {});
+    if (typeOf(reply).startsWith("application/json")) await kept;
+    return reply;
   }
 
   async ask(event) {
+    generated.report();
     const answer = await link.ask({ ...event, id: this.id }, this.signal);
     return answer.op === "describe" ? this.ask({ event: "described", tools: {}, needs_approval: [] }) : answer;
   }
@@ -148,4 +174,4 @@ function asStream(pieces) {
   });
 }
 
-module.exports = { Relay, isPoll };
+module.exports = { Relay, isForAProvider, isPoll };
