@@ -26,6 +26,7 @@ def test_every_field_of_an_outcome_is_stored():
     assert {each.name for each in dataclasses.fields(Outcome)} - set(ev.CallFinished.model_fields) == {
         "secrets",
         "told",
+        "variables",
         "large",
     }
 

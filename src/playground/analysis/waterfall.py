@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
+from playground.analysis.effect_rows import EffectRow, effect_rows
 from playground.sessions import events as ev
 from playground.sessions.call_tree import CallTree
 from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
@@ -55,6 +56,7 @@ class Bar:
         entry: The notebook's cell for it. A span's is its call.
         status: A call's status, or `running`, or `stopped` for a reply that the user ended.
         phases: In order, and never overlapping.
+        effects: What a `span` bar stands for, if the tool did not make the span itself.
     """
 
     id: str
@@ -67,6 +69,7 @@ class Bar:
     phases: list[Phase] = field(default_factory=list)
     children: list[Bar] = field(default_factory=list)
     span: ev.Span | None = None
+    effects: EffectRow | None = None
 
     @property
     def ms(self) -> float:
@@ -80,6 +83,8 @@ class Bar:
     def own_ms(self) -> float | None:
         """The figure beside the bar, if it is known. For a call it is the tool's own time, as everywhere else."""
         entry = self.entry
+        if self.effects:
+            return self.effects.ms
         if self.kind == "call" and isinstance(entry, Call) and entry.finished:
             return entry.duration_ms
         if self.kind == "model" and isinstance(entry, Step) and entry.reply and not entry.reply.timed:
@@ -281,7 +286,8 @@ def _add_run(bar: Bar, started: ev.CallStarted, done: ev.CallFinished) -> None:
     delayed = sum(phase.ms for phase in bar.phases if phase.kind == "delay")
     ran, paused = max(done.duration_ms - delayed, 0) / 1000, done.paused_ms / 1000
     # The host hears of the start a moment late. The tool's first span, or its length, can show that.
-    latest = [started.at + done.queued_ms / 1000, done.at - ran - paused, *(span.start for span in done.spans)]
+    latest = [started.at + done.queued_ms / 1000, done.at - ran - paused, *(each.start for each in done.spans)]
+    latest += [each.start for each in done.effects[:1]]
     begun = max(started.at, min(latest))
     bar.advance("queue", begun, started.at)
     bar.advance("run", begun + ran, begun)
@@ -299,7 +305,27 @@ def span_bars(call: Call) -> list[Bar]:
         bar.advance("run", end)
         (made[span.parent].children if span.parent in made else top).append(bar)
         made[span.id] = bar
+    for number, row in enumerate(effect_rows(call)):
+        bar, siblings = _effect_bar(call, f"effect-{number}", row), top
+        while len(around := [each for each in siblings if _holds(each, bar)]) == 1:
+            siblings = around[0].children
+        siblings.insert(sum(each.start <= bar.start for each in siblings), bar)
     return top
+
+
+def _holds(outer: Bar, inner: Bar) -> bool:
+    return not outer.effects and outer.start <= inner.start and inner.end <= outer.end
+
+
+def _effect_bar(call: Call, name: str, row: EffectRow) -> Bar:
+    start, end = row.effects[0].start, max(each.end for each in row.effects)
+    error, output = (row.outcome, None) if row.failed else (None, row.outcome or None)
+    span = ev.Span(id=name, name=row.label, kind=row.kind, start=start, end=end, output=output, error=error)
+    status = "error" if row.failed else "ok"
+    bar = Bar(f"{call.id}/{name}", "span", row.label, start, end, call, status, span=span, effects=row)
+    for each in row.effects:
+        bar.advance("run", each.end, each.start)
+    return bar
 
 
 def breakdown(phases: Iterable[Phase]) -> dict[PhaseKind, float]:

@@ -70,5 +70,11 @@ def chat(parser: ArgumentParser) -> None:
     resume(parser)
 
 
+def local_variables(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--locals", action="store_true", help="print a failure's local variables, which are never saved"
+    )
+
+
 def json_output(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")

@@ -6,6 +6,7 @@ import asyncio
 import os
 import sys
 
+from playground.analysis.effect_rows import last_time
 from playground.cli.streams import has_keyboard, tell
 from playground.engine import form_answers
 from playground.engine.approval import Decision, Question
@@ -33,6 +34,8 @@ class Terminal:
     async def approve(self, question: Question) -> Decision:
         async with self._keyboard:
             tell(f"\n{question.call.tool} {as_json(question.validated.values, 2)}")
+            for line in last_time(question.earlier, 120):
+                tell(line)
             if question.why:
                 tell(question.why)
             choices = "y run, n deny" + ("" if question.validated.why_fixed else ", e edit, m answer")

@@ -36,6 +36,7 @@ class Question:
         why: What is special about this question, if anything.
         check: Validates edited arguments. Raises `Refused`.
         always: The rule that "always" would add; None if no rule may cover this call.
+        earlier: The same tool's latest run in this session.
     """
 
     call: Call
@@ -43,6 +44,7 @@ class Question:
     why: str
     check: Callable[[dict[str, Any]], Awaitable[Validated]]
     always: Rule | None
+    earlier: Call | None = None
 
 
 class Approver(Protocol):

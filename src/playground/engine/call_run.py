@@ -168,7 +168,9 @@ class CallRun:
         self._asked_before = True
         self._handle.hold_code()
         self._enter("asking")
-        asking = asyncio.ensure_future(gate.approver(Question(self.call, validated, why, self._check_edit, always)))
+        earlier = self.session.timeline.latest_runs.get(self.call.tool)
+        question = Question(self.call, validated, why, self._check_edit, always, earlier)
+        asking = asyncio.ensure_future(gate.approver(question))
         try:
             while not asking.done():
                 self._wake.clear()
@@ -253,7 +255,7 @@ class CallRun:
         call, fields = self.call, vars(outcome).copy()
         self.session.masker.secrets.add(fields.pop("secrets"))
         del fields["large"]
-        call.told = fields.pop("told")
+        call.told, call.variables = fields.pop("told"), fields.pop("variables")
         error = fields["error"] = ev.Failure.model_validate(outcome.error) if outcome.error else None
         original = self.session.timeline.original(call)
         # What a program tells its model is known only from its next request.

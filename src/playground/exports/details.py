@@ -6,7 +6,7 @@ from typing import Any
 
 from playground.analysis.waterfall import rows, span_bars
 from playground.sessions.entries import Call
-from playground.text import count, duration, one_line, text_start
+from playground.text import count, one_line, place, short_path, text_start
 
 _DEEPEST_INDENT = 20
 
@@ -39,9 +39,19 @@ def sections(call: Call, size: int) -> dict[str, str]:
     return {title: text for title, text in shown if text}
 
 
+def variables_outline(call: Call) -> str:
+    """The project's frames with their variables, for the terminal. No export has them."""
+    lines = []
+    for frame, variables in call.frames:
+        if frame.user and variables["locals"]:
+            lines.append(f"{place(short_path(frame.file), frame.line)} in {frame.function}")
+            lines += [f"  {name} = {one_line(text, 300)}" for name, text in variables["locals"].items()]
+    return "\n".join(lines)
+
+
 def span_outline(call: Call) -> str:
     lines = [
-        f"{'  ' * min(depth, _DEEPEST_INDENT)}{one_line(bar.label, 80)}  {duration(bar.ms)}"
+        f"{'  ' * min(depth, _DEEPEST_INDENT)}{one_line(bar.label, 200)}  {bar.figure}"
         + (f"  {one_line(bar.span.error)}" if bar.span and bar.span.error else "")
         for depth, bar in rows(span_bars(call))
     ]

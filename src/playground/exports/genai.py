@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+from playground.analysis.effect_rows import EffectRow
 from playground.analysis.waterfall import PHASE_NAMES, Bar, Waterfall, breakdown, rows
 from playground.exports.details import cut
 from playground.sessions import events as ev
@@ -107,7 +108,8 @@ class _Trace:
                 self._timeline.tree.branch_of[entry] if entry.parent else self._branch
             )
             if bar.span:
-                yield self._span(bar.id, parent, bar.label, bar.start, bar.end, _inner(bar.span), bar.span.error)
+                given = _inner(bar.span) | (_effect(bar.effects) if bar.effects else {})
+                yield self._span(bar.id, parent, bar.label, bar.start, bar.end, given, bar.span.error)
             elif bar.kind == "turn":
                 yield self._turn(bar, parent)
             elif bar.kind == "inbound":
@@ -291,6 +293,16 @@ def _inner(span: ev.Span) -> Attributes:
     attributes |= {"input.value": given, "output.value": output}
     own = span.input if isinstance(span.input, dict) else {}
     return {name: value for name, value in own.items() if _is_attribute(value) and name != "input"} | attributes
+
+
+def _effect(row: EffectRow) -> Attributes:
+    attributes: Attributes = {"playground.effect.count": row.count, "playground.duration_ms": row.ms}
+    if row.kind == "http":
+        method, _, url = row.summary.partition(" ")
+        status = int(row.outcome) if row.outcome.isdigit() else None
+        return attributes | {"http.request.method": method, "url.full": url, "http.response.status_code": status}
+    name = {"sql": "db.query.text", "process": "process.command_line", "file": "file.path"}[row.kind]
+    return attributes | {name: row.summary}
 
 
 def _is_attribute(value: Any) -> bool:

@@ -91,6 +91,8 @@ def _args(bar: Bar) -> dict[str, Any]:
         return None if value is None else cut(value, _MAX_VALUE, None)
 
     entry, span = bar.entry, bar.span
+    if row := bar.effects:
+        return {"kind": row.kind, "count": row.count, "duration_ms": row.ms, "outcome": row.outcome or None}
     if span:
         return {"kind": span.kind, "input": text(span.input), "output": text(span.output), "error": text(span.error)}
     if bar.kind == "call" and isinstance(entry, Call):

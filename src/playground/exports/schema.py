@@ -25,6 +25,12 @@ class AttachedFile(BaseModel):
     file: str = Field(description="Where it is kept. The call's `finished` event has its content.")
 
 
+class CallEffect(BaseModel):
+    kind: ev.EffectKind
+    summary: str
+    duration_ms: float
+
+
 class CallRecord(BaseModel):
     """One call, summed up from its events."""
 
@@ -52,6 +58,7 @@ class CallRecord(BaseModel):
     attachments: list[AttachedFile] = []
     result_text: str = ""
     notes: list[str] = []
+    effects: list[CallEffect] = []
     branch: str = Field(description="The branch on which the call was made.")
 
 

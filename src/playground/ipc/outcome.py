@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 Status = Literal["ok", "invalid", "denied", "error", "timeout", "crashed", "cancelled", "unknown", "paused"]
 StandInKind = Literal["answer", "result", "error", "delay"]
+EffectKind = Literal["http", "sql", "process", "file"]
 
 MAX_ATTACHED_BYTES = 20_000_000
 """For all the attachments of one call."""
@@ -38,6 +39,23 @@ class FailureData(TypedDict):
     traceback: NotRequired[str]
     frames: NotRequired[list[FrameData]]
     fields: NotRequired[dict[str, str]]
+
+
+class FrameVariables(TypedDict):
+    """`source` ends with the frame's own line."""
+
+    source: list[str]
+    locals: dict[str, str]
+
+
+class EffectData(TypedDict):
+    kind: EffectKind
+    summary: str
+    start: float
+    duration_ms: float
+    count: int
+    outcome: str
+    failed: bool
 
 
 class SpanData(TypedDict):
@@ -71,10 +89,11 @@ class Exchanged(TypedDict):
 
 @dataclass
 class Outcome:
-    """Each field but the last three is stored under the same name, in `events.CallFinished`.
+    """Each field but the last four is stored under the same name, in `events.CallFinished`.
 
     Attributes:
         told: The framework's own text for the model.
+        variables: One item for each of the error's frames. They can hold anything, so they are never stored.
         secrets: Values that were masked inside the call, for the host to mask as well.
         large: Saving the result would hold up the screen.
     """
@@ -101,7 +120,9 @@ class Outcome:
     worker: str = ""
     direct: DirectCallData | None = None
     exchanged: list[Exchanged] = field(default_factory=list)
+    effects: list[EffectData] = field(default_factory=list)
     told: str | None = None
+    variables: list[FrameVariables] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     large: bool = False
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import Pause
+from playground.ipc.outcome import FrameVariables
 from playground.sessions import events as ev
 from playground.text import time_taken
 
@@ -131,6 +133,8 @@ class Call:
     """`validated` is the latest, and an edit or a reload during approval brings another."""
     resumed: Call | None = None
     """The call that its framework started when this one had paused."""
+    variables: Sequence[FrameVariables] = ()
+    """Those of each frame of its error. They are in no event, so only the process that ran the call has them."""
 
     @property
     def id(self) -> str:
@@ -184,6 +188,18 @@ class Call:
     @property
     def attachments(self) -> list[ev.Attachment]:
         return self.finished.attachments if self.finished else []
+
+    @property
+    def effects(self) -> list[ev.Effect]:
+        return self.finished.effects if self.finished else []
+
+    @property
+    def frames(self) -> list[tuple[ev.Frame, FrameVariables]]:
+        """The frames of its error, outermost first, each with its variables if they are known."""
+        frames = self.error.frames if self.error else []
+        if len(frames) == len(self.variables):
+            return list(zip(frames, self.variables, strict=True))
+        return [(each, {"source": [each.code] if each.code else [], "locals": {}}) for each in frames]
 
     @property
     def notes(self) -> list[str]:
@@ -251,16 +267,22 @@ class Call:
         }
         return [mark for mark, holds in flags.items() if holds]
 
-    def record(self) -> dict[str, Any]:
+    def record(self, with_locals: bool = False) -> dict[str, Any]:
         """The call record of the command line and of the JSON export."""
         done, error = self.finished, self.error
+        failure: dict[str, Any] | None = error.model_dump(include={"type", "message", "traceback"}) if error else None
+        if failure and with_locals:
+            failure["frames"] = [
+                frame.model_dump(include={"file", "line", "function"}) | {"locals": variables["locals"]}
+                for frame, variables in self.frames
+            ]
         return {
             "id": self.id,
             "tool": self.tool,
             "arguments": self.arguments or {},
             "status": self.status,
             "result": self.result,
-            "error": error and {"type": error.type, "message": error.message, "traceback": error.traceback},
+            "error": failure,
             "stdout": done.stdout if done else "",
             "stderr": done.stderr if done else "",
             "duration_ms": self.duration_ms,
@@ -279,6 +301,14 @@ class Call:
             "client": self.proposed.client,
             "parent": self.proposed.parent,
             "resumes": self.proposed.resumes,
+            "effects": [
+                {
+                    "kind": each.kind,
+                    "summary": f"{each.count:,} × " * (each.count > 1) + each.summary,
+                    "duration_ms": each.duration_ms,
+                }
+                for each in self.effects
+            ],
         }
 
 

@@ -26,6 +26,7 @@ Echo = Annotated[_T, "echo"]
 
 Status = outcome.Status
 StandInKind = outcome.StandInKind
+EffectKind = outcome.EffectKind
 NoteKind = Literal["note", "launch", "input", "output", "hosted", "inbound", "response"]
 Origin = Literal["chat", "hand", "replay", "program", "mcp", "import"]
 
@@ -112,6 +113,22 @@ class Span(Record):
     input: Any = None
     output: Any = None
     error: str | None = None
+
+
+class Effect(Record):
+    """An HTTP request, an SQL statement or a subprocess of a call, or a file that it wrote."""
+
+    kind: EffectKind
+    summary: Echo[str] = Field(description="It has no header, query string, body or SQL value.")
+    start: float
+    duration_ms: float
+    count: int = Field(default=1, description="After the first 500 of a call, repeats are added up.")
+    outcome: Safe[str] = Field(default="", description="An HTTP status, an exit code or the type of an exception.")
+    failed: bool = False
+
+    @property
+    def end(self) -> float:
+        return self.start + self.duration_ms / 1000
 
 
 class Attachment(Record):
@@ -340,6 +357,7 @@ class CallFinished(Stamped):
     stand_in: StandInKind | None = None
     spans: list[Span] = []
     spans_dropped: int = 0
+    effects: list[Effect] = []
     result_text: str = Field(default="", description="What an MCP server said beside a structured result.")
     attachments: list[Attachment] = []
     notes: list[str] = Field(default=[], description="What could not be kept of the arguments or the result.")

@@ -454,7 +454,7 @@ def _bare(event: ev.Event) -> ev.Event:
     """A call's event with nothing left but the fact, the status and the durations."""
     blanks: dict[str, Any] = {"arguments": {}, "values": {}, "reason": "", "result": None, "spans": []}
     blanks |= {"stdout": "", "stderr": "", "logs": "", "sent": NOT_TRACED}
-    blanks |= {"result_text": "", "attachments": [], "notes": [], "exchanged": []}
+    blanks |= {"result_text": "", "attachments": [], "notes": [], "exchanged": [], "effects": []}
     if isinstance(event, ev.CallDecided) and event.edited is not None:
         blanks["edited"] = {}
     if isinstance(event, ev.CallFinished) and event.error:

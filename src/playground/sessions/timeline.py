@@ -70,6 +70,8 @@ class Timeline:
         self.branch = Branch(MAIN)
         self.branches = {MAIN: self.branch}
         self.calls: dict[str, Call] = {}
+        self.latest_runs: dict[str, Call] = {}
+        """For each tool, the latest call in which its own code ran."""
         self.steps: dict[str, Step] = {}
         self.totals = Totals()
         self.located: ev.Located | None = None
@@ -218,6 +220,8 @@ class Timeline:
             case ev.CallValidated() | ev.CallDecided() | ev.CallStarted() | ev.CallFinished():
                 call = self.calls[event.id]
                 setattr(call, event.type, event)
+                if event.type == "finished" and call.started and event.timed and event.stand_in in (None, "delay"):
+                    self.latest_runs[call.tool] = call
                 if event.type == "validated":
                     call.spec, call.first_validated = self.tools.get(call.tool), call.first_validated or event
                 elif event.type == "finished" and event.worker and call.proposed.rerun_of:

@@ -17,6 +17,7 @@ from playground.worker.importer import files_for, is_user_file
 
 _OURS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib")
 _MAX_TEXT = 100_000
+MAX_FRAMES = 200
 
 # What to install, where the import name does not say it.
 _DISTRIBUTIONS = {
@@ -56,7 +57,7 @@ def describe(error: BaseException) -> FailureData:
             "code": f.line or "",
             "user": is_user_file(f.filename),
         }
-        for f in summary.stack[-200:]
+        for f in summary.stack[-MAX_FRAMES:]
     ]
     described: FailureData = to_json(
         {

@@ -20,7 +20,7 @@ from playground.ipc import messages, posix
 from playground.ipc.channel import Channel
 from playground.ipc.messages import WorkerEvent, WorkerRequest
 from playground.ipc.outcome import FailureData, Outcome, Status
-from playground.worker import failures, importer
+from playground.worker import effects, failures, importer, variables
 from playground.worker.adapters.common import RefusedAs
 from playground.worker.binding import Binding, Prepared
 from playground.worker.discovery import factories, load_report, named, thread_bound
@@ -131,6 +131,7 @@ class WorkerServer:
     def _setup(self, request: messages.Setup) -> None:
         importer.install()
         otel_hook.install()
+        effects.install()
         sys.meta_path.append(
             Supplier(request["host"], lambda name: self._send({"event": "installing", "package": name}))
         )
@@ -188,7 +189,7 @@ class WorkerServer:
             reply = {
                 "event": "finished",
                 "id": request["id"],
-                "outcome": Outcome(status, error=failures.describe(error)),
+                "outcome": Outcome(status, error=failures.describe(error), variables=variables.of_failure(error)),
             }
         else:
             if len(self._prepared) >= _MAX_PREPARED:  # calls that were denied are never collected

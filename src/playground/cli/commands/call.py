@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.tools(parser)
     options.resume(parser)
     options.approve(parser)
+    options.local_variables(parser)
     options.json_output(parser)
 
 
@@ -56,16 +57,18 @@ async def _call_all(requests: list[Request], args: Namespace, settings: Settings
             schema = catalog.tools[name].input_schema if name in catalog.tools else {}
             call = await engine.runner.call(name, arguments | from_words(args.words, schema))
             if args.json or args.batch:
-                say_json(call.record(), None if args.batch else 2)
+                say_json(call.record(args.locals), None if args.batch else 2)
             else:
-                _show(call)
+                _show(call, args.locals)
             failed |= call.status != "ok"
             if engine.runner.stopping:
                 return 1
     return int(failed)
 
 
-def _show(call: Call) -> None:
+def _show(call: Call, with_locals: bool) -> None:
+    from playground.exports.details import variables_outline
+
     assert call.finished
     for text in filter(None, (call.finished.stdout, call.finished.stderr, call.finished.logs, call.result_text)):
         tell(text.removesuffix("\n"))
@@ -75,6 +78,8 @@ def _show(call: Call) -> None:
         tell(call.error.traceback.rstrip())
     else:
         tell(call.error.message)
+    if with_locals and (variables := variables_outline(call)):
+        tell(variables)
     for line in [*call.notes, *(f"Kept as {each.file}" for each in call.attachments)]:
         tell(line)
     tell(" · ".join([call.status, duration(call.duration_ms), *call.marks]))

@@ -20,6 +20,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widgets import Static
 
+from playground.analysis.effect_rows import last_time
 from playground.engine.approval import Decision, Question
 from playground.text import count, one_line
 from playground.tui.approval.lone_keys import LoneKeys
@@ -274,6 +275,7 @@ class ApprovalPanel(Vertical):
             lines = [plain(sign + question.call.tool + (f", for {client}" if client else ""), style)]
             lines += [plain(question.why, colours.warning)] if question.why else []
             lines += _argument_lines(question.validated.values, colours, _SHOWN // len(self._open))
+            lines += [plain(line, colours.muted) for line in last_time(question.earlier, width - 4)]
             strips += [strip for n, line in enumerate(lines) for strip in wrapped(line, width, colours, 4 if n else 0)]
             self._lines[item] = range(top, len(strips))
         return strips

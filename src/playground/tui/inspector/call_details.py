@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+
+from rich.table import Table
 from rich.text import Text
 
 from playground.analysis.differences import against_earlier, definition_change, unified
+from playground.analysis.effect_rows import effect_rows
+from playground.ipc.outcome import FrameVariables
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
 from playground.sessions.timeline import Timeline
-from playground.text import duration, one_line, place, short_path
+from playground.text import count, duration, one_line, place, short_path
 from playground.toolbox.catalog import Catalog
 from playground.tui.inspector.attachment_details import attachments_section
 from playground.tui.notebook.cells import is_stale
 from playground.tui.theme import BOLD, STATUS_SIGNS
 from playground.tui.widgets.page import Page
-from playground.tui.widgets.styled_text import code_text, diff_text, plain
+from playground.tui.widgets.styled_text import code_text, diff_text, plain, row
 
 _VERBS = {"run": "approved", "deny": "denied", "answer": "answered"}
 _FRAMES = 12
+_VARIABLES = 12
+_EFFECTS = 20
+_MANY = 10
 
 
 def call_page(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> None:
@@ -32,8 +41,9 @@ def call_page(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> N
     if (earlier := timeline.calls.get(call.proposed.rerun_of or "")) and earlier.finished:
         _difference(page, earlier, call)
     if done.error:
-        _failure(page, done.error)
-    else:
+        _failure(page, call, done.error)
+    _effects(page, call)
+    if not done.error:
         page.heading("Result")
         page.value(done.result)
     page.section("Text beside the result", done.result_text)
@@ -107,7 +117,7 @@ def _changes(page: Page, lines: list[str]) -> None:
         page.add(diff_text([line[:300] for line in lines[:60]] + more, page.colours))
 
 
-def _failure(page: Page, error: ev.Failure) -> None:
+def _failure(page: Page, call: Call, error: ev.Failure) -> None:
     colours = page.colours
     page.heading("Error")
     page.say(error.line, colours.error)
@@ -115,22 +125,55 @@ def _failure(page: Page, error: ev.Failure) -> None:
         page.section("Traceback", error.traceback)
         return
     page.heading("Traceback, innermost first")
-    frames = error.frames[::-1]
-    for frame in [each for each in frames if each.user][:_FRAMES]:
-        page.add(
-            Text.assemble(
-                plain(place(short_path(frame.file), frame.line), colours.primary),
-                plain(f" in {frame.function}", colours.muted),
-            )
-        )
-        if frame.code:
-            page.add(code_text(frame.code[:300], "python", colours), indent=2)
-    if others := [each for each in frames if not each.user][:_FRAMES]:
-        page.say("In libraries:", colours.muted)
-        for frame in others:
-            page.say(f"{'/'.join(frame.file.split('/')[-2:])}:{frame.line} in {frame.function}", colours.muted, 2)
-    if len(frames) > _FRAMES or error.traceback.count("Traceback (most recent call last)") > 1:
+    room = _FRAMES
+    for is_users, group in itertools.groupby(reversed(call.frames), lambda each: each[0].user):
+        frames = list(group)
+        if is_users:
+            for frame, variables in frames[:room]:
+                _frame(page, frame, variables)
+            room = max(room - len(frames), 0)
+        elif room:
+            first = frames[0][0]
+            where = f"{'/'.join(first.file.split('/')[-2:])}:{first.line} in {first.function}"
+            page.say(f"▸ {count(len(frames), 'frame')} in libraries, to {where}", colours.muted)
+    if call.variables:
+        page.say("v opens the variables of every frame", colours.muted)
+    elif call.status == "error" and call.origin != "import":
+        page.say("Variables are never saved. Rerun the call to see them.", colours.muted)
+    if not room or error.traceback.count("Traceback (most recent call last)") > 1:
         page.section("As Python prints it", error.traceback)
+
+
+def _frame(page: Page, frame: ev.Frame, variables: FrameVariables) -> None:
+    colours, source = page.colours, variables["source"]
+    where = plain(place(short_path(frame.file), frame.line), colours.primary)
+    page.add(Text.assemble(where, plain(f" in {frame.function}", colours.muted)))
+    if source:
+        page.code(source, frame.line - len(source) + 1, frame.line)
+    on_the_line = set(re.findall(r"\w+", frame.code))
+    names = sorted(variables["locals"], key=lambda name: name not in on_the_line)
+    for name in names[:_VARIABLES]:
+        value = code_text(one_line(variables["locals"][name], page.width), "python", colours)
+        line = Text.assemble("  ", plain(name, colours.accent), (" = ", colours.muted), value)
+        page.strips.append(row(line, None, page.width, colours))
+    if len(names) > _VARIABLES:
+        page.say(f"… and {len(names) - _VARIABLES} more", colours.muted, 2)
+
+
+def _effects(page: Page, call: Call) -> None:
+    if not (rows := effect_rows(call)):
+        return
+    page.heading("Effects" if len(rows) <= _EFFECTS else f"The longest {_EFFECTS} of {len(rows)} effects")
+    longest = sorted(rows, key=lambda each: -each.ms)[:_EFFECTS]
+    table = Table.grid(padding=(0, 2, 0, 0))
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(overflow="fold")
+    for each in (each for each in rows if each in longest):
+        outcome = plain(f"  {each.outcome}", page.colours.error if each.failed else page.colours.muted)
+        label = plain(one_line(each.label, 200), page.colours.warning if each.count >= _MANY else "")
+        time_taken = Text("" if each.kind == "file" else duration(each.ms), page.colours.muted)
+        table.add_row(time_taken, Text.assemble(label, outcome))
+    page.add(table)
 
 
 def _durations(page: Page, call: Call, done: ev.CallFinished) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import linecache
-import textwrap
 from typing import Any
 
 from rich.table import Table
@@ -21,7 +20,7 @@ from playground.text import duration, one_line
 from playground.tui.forms.shapes import facts, type_name
 from playground.tui.theme import BOLD
 from playground.tui.widgets.page import Page
-from playground.tui.widgets.styled_text import code_text, diff_text, numbered, plain
+from playground.tui.widgets.styled_text import diff_text, plain
 
 _SOURCE_LINES = 120
 WHOLE = {"size": 20_000, "lines": 600}
@@ -56,7 +55,7 @@ def tool_page(page: Page, spec: ToolSpec, pinned: StandIn | None) -> None:
             lines = inspect.getblock(lines[: _SOURCE_LINES * 2]) if spec.file.endswith(".py") else lines[:20]
         except Exception:  # the file is in the middle of an edit and does not tokenise
             lines = lines[:20]
-        _code(page, lines[:_SOURCE_LINES], spec.line)
+        page.code(lines[:_SOURCE_LINES], spec.line)
 
 
 def _parameters(page: Page, root: dict[str, Any]) -> None:
@@ -79,11 +78,6 @@ def _source(file: str) -> list[str]:
     return linecache.getlines(file)
 
 
-def _code(page: Page, lines: list[str], first: int, marked: int | None = None) -> None:
-    code = code_text(textwrap.dedent("\n".join(line.rstrip("\n")[:400] for line in lines)), "python", page.colours)
-    page.strips += numbered(code, first, page.width, page.colours, marked)
-
-
 def schema_page(page: Page, spec: ToolSpec) -> None:
     page.say("As LiteLLM is given it · P: by provider", page.colours.muted)
     page.value(spec.as_openai(), **WHOLE)
@@ -98,7 +92,7 @@ def problem_page(page: Page, problem: Problem) -> None:
     if problem.line:
         first = max(problem.line - 4, 1)
         page.heading("Source")
-        _code(page, _source(problem.file)[first - 1 : problem.line + 3], first, problem.line)
+        page.code(_source(problem.file)[first - 1 : problem.line + 3], first, problem.line)
     page.section("Traceback", problem.traceback)
 
 

@@ -79,7 +79,9 @@ def entries_around(timeline: Timeline, selected: Entry | None) -> list[Entry]:
 
 def is_quick(entries: list[Entry]) -> bool:
     """Whether they make few enough rows to be laid out between two frames."""
-    spans = (len(each.finished.spans) for each in entries if isinstance(each, Call) and each.finished)
+    spans = (
+        len(each.finished.spans) + len(each.effects) for each in entries if isinstance(each, Call) and each.finished
+    )
     return len(entries) <= _FEW_ROWS and len(entries) + sum(spans) <= _FEW_ROWS
 
 

@@ -172,7 +172,7 @@ class TraceView(CursorLines):
 
         if bar := self.bar:
             parts = span_parts(bar.span) if bar.span else parts_of(bar.entry, self._waterfall.timeline)
-            self.app.push_screen(Viewer(bar.label, parts))
+            self.app.push_screen(Viewer(bar.label, {"Effect": str(bar.effects)} if bar.effects else parts))
 
     # Drawing
 
@@ -214,7 +214,10 @@ class TraceView(CursorLines):
             flags.append(f"{count(entry.finished.spans_dropped, 'more span')} not kept")
         lines = [Text("─" * self.width, colours.faint), plain(one_line(name), BOLD)]
         lines += [Text(" · ".join(flags), colours.warning)] if flags else []
-        if span:
+        if bar.effects:
+            facts = [bar.effects.kind, bar.effects.outcome, bar.figure + " in all" * (bar.effects.count > 1)]
+            lines.append(plain(" · ".join(filter(None, facts)), colours.muted))
+        elif span:
             values = {"error": span.error, "input": span.input, "output": span.output}
             lines += [
                 Text.assemble((f"{title} ", colours.muted), plain(one_line(value)))

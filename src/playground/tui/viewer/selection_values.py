@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
+from playground.analysis.effect_rows import effect_rows
 from playground.ipc.definition import Problem, ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Note, Prompt, Step
@@ -48,16 +50,28 @@ def _call_parts(call: Call, timeline: Timeline) -> Parts:
             {
                 "Text beside it": call.result_text,
                 "Error": error and (error.traceback or f"{error.type}: {error.message}"),
+                "Variables": _variables(call) or None,
                 "Arguments": timeline.written_arguments(call) if call.arguments is None else call.arguments,
                 "Proposed": call.proposed.arguments if call.edited else None,
                 "Printed": done.stdout if done else call.live and call.live.output,
                 "Stderr": done and done.stderr,
                 "Logged": done and done.logs,
                 "Sent": done and done.sent,
+                "Effects": "\n".join(map(str, effect_rows(call))),
                 "Spans": done and ([dict(span) for span in done.spans] or None),
             }
         )
     )
+
+
+def _variables(call: Call) -> Parts:
+    """The project's frames come first, and in each group the innermost."""
+    frames = sorted(enumerate(reversed(call.frames), 1), key=lambda each: not each[1][0].user)
+    return {
+        f"{number}. {frame.function} ({Path(frame.file).name}:{frame.line})": variables["locals"]
+        for number, (frame, variables) in frames
+        if variables["locals"]
+    }
 
 
 def span_parts(span: ev.Span) -> Parts:

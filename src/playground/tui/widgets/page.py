@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import Any
 
 from rich.console import RenderableType
@@ -10,7 +11,7 @@ from rich.text import Text
 from textual.strip import Strip
 
 from playground.tui.theme import BOLD, Palette
-from playground.tui.widgets.styled_text import plain, value_text, wrapped
+from playground.tui.widgets.styled_text import code_text, numbered, plain, value_text, wrapped
 
 SHOWN = 4_000
 _SHOWN_LINES = 80
@@ -43,6 +44,10 @@ class Page:
         if value:
             self.heading(title)
             self.value(value.removesuffix("\n") or value if isinstance(value, str) else value)
+
+    def code(self, lines: list[str], first: int, marked: int | None = None) -> None:
+        code = code_text(textwrap.dedent("\n".join(line.rstrip("\n")[:400] for line in lines)), "python", self.colours)
+        self.strips += numbered(code, first, self.width, self.colours, marked)
 
     def facts(self, facts: dict[str, str]) -> None:
         column = max(map(len, facts), default=0) + 2

@@ -20,8 +20,9 @@ from playground.authoring.values import TooLarge, TooMany, to_json
 from playground.ipc import messages
 from playground.ipc.channel import LARGE
 from playground.ipc.outcome import Outcome, SpanData
-from playground.worker import failures, pauses
+from playground.worker import failures, pauses, variables
 from playground.worker.binding import Binding, Prepared
+from playground.worker.effects import recording as effects
 from playground.worker.execution import capture, direct_calls, results, tool_loop
 from playground.worker.execution.conversion import outcome_of
 
@@ -129,6 +130,7 @@ class Execution:
         results.limits.set((self._request["max_result_bytes"], self._request["max_result_items"]))
         self._send({"id": self.id, "event": "started"})
         failure = None
+        effects.current.set(log := effects.EffectLog())
         with recording() as recorder:
             start = time.perf_counter()
             try:
@@ -139,6 +141,7 @@ class Execution:
             duration = (self._returned or time.perf_counter()) - start - self._paused
         if self._debugger:
             sys.settrace(None)
+        self._outcome.effects = log.close()
         if failure is not None:
             self._fail(failure)
         self._answers.put(_NO_ANSWER)  # a thread may still wait with a question that the call gave up
@@ -165,6 +168,7 @@ class Execution:
     def _fail(self, error: BaseException) -> None:
         outcome, described = self._outcome, failures.describe(error)
         outcome.status, outcome.result, outcome.error = "error", None, described
+        outcome.variables = variables.of_failure(error)
         self._report.pop("result_json", None)
         if isinstance(error, TooLarge):
             unit = "items" if isinstance(error, TooMany) else "bytes"

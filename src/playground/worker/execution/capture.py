@@ -111,7 +111,8 @@ def capture_logs(descriptor: int) -> None:
     call_handlers = logging.Logger.callHandlers
 
     def copy_and_call(self: logging.Logger, record: logging.LogRecord) -> None:
-        handler.handle(record)
+        if record.name not in ("httpx", "httpx2"):  # they log each request with its query string
+            handler.handle(record)
         call_handlers(self, record)
 
     logging.Logger.callHandlers = copy_and_call  # type: ignore[method-assign]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from playground.worker import effects
 from playground.worker.execution import environment_keys
 from playground.worker.hooks import base_urls, generated, link, patches, tracebacks, typed_input
 
@@ -41,6 +42,7 @@ def install() -> None:
     link.say_hello()
     base_urls.restore()
     generated.install()
+    effects.install()  # first, so that it sees only the requests that the relay really sends
     patches.on_import(_LIBRARIES)
     environment_keys.report_keys(lambda keys: link.tell({"event": "keys", "keys": keys}))
     tracebacks.hide_our_frames()

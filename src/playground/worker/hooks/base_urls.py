@@ -8,7 +8,7 @@ from typing import Any
 
 from playground.ipc import routes
 from playground.ipc.program_names import GATEWAY, SOCKET
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 _ours = {name: os.environ.get(name, "") for name in (GATEWAY, SOCKET)}
 _ENV_PLACE = 10

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 if TYPE_CHECKING:
     from playground.ipc.program_messages import Declared, Describe, Described

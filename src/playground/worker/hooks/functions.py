@@ -146,12 +146,12 @@ class _Found:
                 return
             (value,) = gc.get_referents(value)
         if self._is_generator:
-            current.set(self._run.outer)
+            self._run.leave()
             self._yielded += [value] if len(self._yielded) < _MOST_YIELDS else []
 
     def resumed(self) -> None:
         if self._is_generator:
-            current.set(self._run)
+            self._run.enter()
 
     def ended(self, value: Any, error: BaseException | None) -> None:
         with link.ours("recording a result", fatal=False):

@@ -15,7 +15,7 @@ from typing import Any, cast
 from urllib.parse import quote
 
 from playground.worker.hooks import link
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 _LARGEST_BODY = 5_000_000
 

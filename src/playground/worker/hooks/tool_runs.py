@@ -1,4 +1,4 @@
-"""Recording one run of a tool inside the program: its duration, output and outcome, and its debugger."""
+"""Recording one run of a tool inside the program: its duration, output, effects and outcome, and its debugger."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
+from playground.worker.effects import recording as effects
 from playground.worker.hooks import link
 
 if TYPE_CHECKING:
@@ -34,13 +35,24 @@ class ToolRun:
         printed.listen(_tell_printed)
         if options["debug"]:
             sys.breakpointhook = _breakpoint
-        current.set(self)
+        self._effects = effects.EffectLog()
+        self.enter()
         self._began = time.perf_counter()
+
+    def enter(self) -> None:
+        current.set(self)
+        effects.current.set(self._effects)
+
+    def leave(self) -> None:
+        current.set(self.outer)
+        effects.current.set(self.outer._effects if self.outer else None)
 
     def end(self, result: Any, is_sure: bool = True) -> Returned:
         """Returns the report for the host. If it is not sure to be the tool's run, its failure opens no debugger."""
         elapsed = time.perf_counter() - self._began - self._paused
-        current.set(self.outer)
+        self.leave()
+        # A dispatcher around the tool may be taken for the same call's function.
+        touched = self._effects.close(self.outer._effects if self.outer and self.outer.id == self.id else None)
         from playground.worker.hooks import values
 
         if self._debugger:
@@ -49,6 +61,7 @@ class ToolRun:
         if self.error and is_sure and self.options["debug"] == "failure" and outcome.status != "paused":
             self.debugger().examine(self.error)
         outcome.duration_ms, outcome.paused_ms = elapsed * 1000, self._paused * 1000
+        outcome.effects = touched
         return {"event": "finished", "id": self.id, "outcome": outcome}
 
     def debugger(self) -> ProgramDebugger:

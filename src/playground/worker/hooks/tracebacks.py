@@ -6,7 +6,7 @@ import os
 import sys
 from types import TracebackType
 
-_OURS = os.path.dirname(__file__)  # noqa: PTH120 (pathlib is slow to import)
+_OURS = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120 (pathlib is slow to import)
 
 
 def hide_our_frames() -> None:

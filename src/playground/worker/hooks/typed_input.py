@@ -10,7 +10,7 @@ from typing import Any
 
 from playground.ipc.program_names import INPUT, file_identity, terminal_mode
 from playground.worker.hooks import link
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 
 def _is_users_input() -> bool:

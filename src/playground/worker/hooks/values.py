@@ -13,9 +13,9 @@ from types import CodeType
 from typing import Any
 
 from playground.authoring.values import TooLarge, to_json
-from playground.ipc.outcome import Outcome
+from playground.ipc.outcome import Outcome, Status
 from playground.ipc.program_messages import GiveInstead
-from playground.worker import failures, pauses
+from playground.worker import failures, pauses, variables
 from playground.worker.execution.conversion import outcome_of
 
 _LARGEST_KEEPSAKE = 5_000_000
@@ -50,7 +50,8 @@ def outcome(result: Any, error: BaseException | None, limit: int) -> Outcome:
     if error is not None and pauses.is_pause(error):
         return pauses.outcome_of(error)
     if error is not None:
-        return Outcome("cancelled" if type(error).__name__ in _STOPS else "error", error=failures.describe(error))
+        status: Status = "cancelled" if type(error).__name__ in _STOPS else "error"
+        return Outcome(status, error=failures.describe(error), variables=variables.of_failure(error))
     try:
         return outcome_of(result, limit, consume=False)
     except TooLarge:

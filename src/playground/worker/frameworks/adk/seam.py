@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from playground.worker.hooks import link, seams
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.seams import SeamCall
+from playground.worker.patching import around
 
 
 def patch(module: Any) -> None:

@@ -6,8 +6,8 @@ import functools
 import inspect
 from typing import Any
 
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.seams import SeamCall
+from playground.worker.patching import around
 
 
 def patch(module: Any) -> None:

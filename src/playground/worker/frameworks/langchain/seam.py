@@ -11,8 +11,8 @@ from typing import Any
 from playground.text import as_text
 from playground.worker import pauses
 from playground.worker.hooks import link
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.seams import SeamCall
+from playground.worker.patching import around
 
 
 def _interrupt_again(value: Any) -> None:

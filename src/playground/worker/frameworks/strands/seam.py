@@ -8,8 +8,8 @@ from typing import Any
 
 from playground.text import as_text
 from playground.worker.hooks import link, seams
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.seams import SeamCall
+from playground.worker.patching import around
 
 
 def patch(module: Any) -> None:

@@ -8,8 +8,8 @@ import socket
 from typing import Any
 
 from playground.worker.hooks.clients.raw_response import chunk, head
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.relay import Relay, as_bytes
+from playground.worker.patching import around
 
 _feeding: set[asyncio.Task[None]] = set()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 _REMEMBERED = 256
 _signers: dict[str, Any] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 
 class _Upstream:

@@ -7,8 +7,8 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.relay import Relay, blocking, size_of
+from playground.worker.patching import around
 
 
 class _Upstream:

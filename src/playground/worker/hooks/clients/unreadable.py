@@ -7,7 +7,7 @@ from typing import Any
 
 from playground.ipc.signs import SIGN_OF_A_CALL, SIGN_OF_TOOLS
 from playground.worker.hooks import link
-from playground.worker.hooks.patches import around
+from playground.worker.patching import around
 
 _MODELS_OVER_GRPC = re.compile(r"generativelanguage|aiplatform|api\.x\.ai")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 from urllib.parse import urlsplit
 
-from playground.worker.hooks.patches import around
 from playground.worker.hooks.relay import Relay, as_bytes, blocking, size_of
+from playground.worker.patching import around
 
 
 class _Upstream:
