@@ -33,6 +33,17 @@ class Rule:
         tests = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
         return f"{self.action} {self.tool}" + (f"({tests})" if tests else "")
 
+    @classmethod
+    def allowing(cls, text: str) -> Rule:
+        """Read an allow rule as it is printed, such as `refund(order="A-7")`. Raises `ValueError`."""
+        tool, bracket, rest = text.strip().removeprefix("allow ").partition("(")
+        arguments = {}
+        while bracket and (rest := rest.lstrip(", ")) != ")":
+            name, _, rest = rest.partition("=")
+            arguments[name.strip()], end = json.JSONDecoder().raw_decode(rest := rest.lstrip())
+            rest = rest[end:]
+        return cls("allow", tool.strip(), arguments)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -90,6 +101,8 @@ class Settings:
     theme: str | None = None
     keys: dict[str, str] = field(default_factory=dict)
 
+    allow: list[Rule] = field(default_factory=list, metadata={"internal": True})
+    """The rules of --allow. No file or variable can give them, since they also cover a tool that asks for approval."""
     flags: frozenset[str] = field(default=frozenset(), metadata={"internal": True})
     """The settings that were given on the command line."""
 
@@ -110,6 +123,8 @@ def load_settings(flags: dict[str, Any] | None = None) -> Settings:
     given = {name: value for name, value in (flags or {}).items() if name in kinds and value is not None}
     for name, value in given.items():
         values[name] = _checked(value, kinds[name], f"--{name.replace('_', '-')}", name)
+    if allowed := (flags or {}).get("allow"):
+        given["allow"] = values["allow"] = allowed
     if "tools" in given and "agent" not in given:
         values.pop("agent", None)
     elsewhere = values.get("mcp") or environment.get("TOOLS_JSON_FILE")

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
+
+from playground.settings import Rule
+
+CALL = "a call's id or a unique prefix of one, a tool's name (its latest call), or `failed`"
 
 
 def tools_path(parser: ArgumentParser) -> None:
@@ -54,6 +58,20 @@ def resume(parser: ArgumentParser) -> None:
 
 def approve(parser: ArgumentParser) -> None:
     parser.add_argument("--approve", choices=["ask", "all", "none"], help="how calls are approved (default: ask)")
+    parser.add_argument(
+        "--allow",
+        action="append",
+        type=_rule,
+        metavar="RULE",
+        help="""run the calls that fit without asking, such as 'refund(order="A-7")'; repeatable""",
+    )
+
+
+def _rule(text: str) -> Rule:
+    try:
+        return Rule.allowing(text)
+    except ValueError:
+        raise ArgumentTypeError(f"write TOOL or TOOL(name=JSON, ...), not {text!r}") from None
 
 
 def chat(parser: ArgumentParser) -> None:

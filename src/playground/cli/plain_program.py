@@ -48,7 +48,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
         session.close()
     status = program.exited.result()
     if narrator.unasked:
-        tell("playground: calls were denied, as there is no terminal to ask at. Use --approve all, or a rule.")
+        tell("playground: calls were denied. Allow each as shown above, or every call with --approve all.")
     forbids = settings.approve == "none" or any(rule.action == "deny" for rule in settings.rules)
     if forbids and not at_terminal and program.saw_nothing and not program.is_hooked:
         tell("playground: NOT PROTECTED: calls were to be denied, and the program was never reached.")

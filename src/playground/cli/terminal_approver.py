@@ -9,7 +9,8 @@ import sys
 from playground.analysis.effect_rows import last_time
 from playground.cli.streams import has_keyboard, tell
 from playground.engine import form_answers
-from playground.engine.approval import Decision, Question
+from playground.engine.allowances import how_to_allow
+from playground.engine.approval import Decision, Question, nobody
 from playground.engine.arguments import typed_value
 from playground.engine.runner import CallRunner
 from playground.errors import UsageError
@@ -149,7 +150,15 @@ async def _read_line(prompt: str) -> str:
     return data.decode("utf-8", "replace").rstrip("\n")
 
 
-def ask_at_terminal(runner: CallRunner) -> None:
-    """Let the runner ask about calls, if there is a keyboard."""
-    if has_keyboard():
-        runner.gate.approver = Terminal(runner).approve
+def ask_at_terminal(runner: CallRunner, interactive: bool = True) -> None:
+    """Let the runner ask about calls. With no keyboard, each refusal says how to allow that call."""
+    told: set[str] = set()
+
+    async def refuse(question: Question) -> Decision:
+        refusal = f"playground: {question.call.tool} needs approval, and there is no terminal to ask at."
+        if (text := "\n  ".join([refusal, *how_to_allow(question, runner)])) not in told:
+            told.add(text)
+            tell(text)
+        return await nobody(question)
+
+    runner.gate.approver = Terminal(runner).approve if interactive and has_keyboard() else refuse

@@ -38,8 +38,7 @@ async def engine_at_terminal(
     engine.session.on_warning = tell
     for notice in engine.session.notices:
         tell(notice)
-    if interactive:
-        terminal_approver.ask_at_terminal(engine.runner)
+    terminal_approver.ask_at_terminal(engine.runner, interactive)
     engine.models.local.on_download = DownloadBar()
     loop = asyncio.get_running_loop()
 

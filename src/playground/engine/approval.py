@@ -63,6 +63,7 @@ class Policy:
         self.mode = settings.approve
         self.rules = list(settings.rules)
         self.session_rules: list[Rule] = []
+        self.flag_rules = list(settings.allow)
         self._from_flag = "approve" in settings.flags
 
     def set_mode(self, mode: ApprovalMode) -> None:
@@ -83,10 +84,12 @@ class Policy:
             return denial
         if mode == "none":
             return Decision("deny", by, "Tool calls are not being approved.")
-        if self._unenforceable(call):
+        if self.unenforceable(call):
             return None
         if mode == "all" and explicit:
             return Decision("run", by)
+        if rule := self._first("allow", call, self.flag_rules):
+            return Decision("run", f"--{rule}")
         if self.insists(call):
             return None
         if rule := self._first("allow", call):
@@ -98,9 +101,9 @@ class Policy:
         if call.needs_approval:
             return "This tool asks for approval itself."
         rule = self._first("ask", call)
-        return f"Asked because of the rule: {rule}" if rule else self._unenforceable(call)
+        return f"Asked because of the rule: {rule}" if rule else self.unenforceable(call)
 
-    def _unenforceable(self, call: Validated) -> str:
+    def unenforceable(self, call: Validated) -> str:
         """A rule that was written to hold back this very tool, and cannot, must not let it through."""
         if call.spec.name == UNWATCHED and not any(
             each.action == "allow" and each.tool == UNWATCHED for each in self.rules
@@ -114,10 +117,13 @@ class Policy:
                 return f"Asked because the rule `{rule}` names {lack[0]!r}, which this tool does not take."
         return ""
 
-    def _first(self, action: str, call: Validated) -> Rule | None:
-        wanted = (rule for rule in (*self.rules, *self.session_rules) if rule.action == action)
+    def _first(self, action: str, call: Validated, among: list[Rule] | None = None) -> Rule | None:
+        among = [*self.rules, *self.session_rules] if among is None else among
+        wanted = (rule for rule in among if rule.action == action)
         names = list(filter(None, [call.spec.name, call.spec.alias]))  # a tool in a namespace also has its bare name
-        return next((rule for rule in wanted if any(rules.matches(rule, name, _values(call)) for name in names)), None)
+        return next(
+            (rule for rule in wanted if any(rules.matches(rule, name, rules.judged(call)) for name in names)), None
+        )
 
 
 @dataclass(frozen=True)
@@ -149,9 +155,3 @@ class Gate:
             return None
         denial = None if typed else self.policy.denial(call)
         return denial or Decision("answer", "stand-in", answer=pinned.value)
-
-
-def _values(call: Validated) -> dict[str, Any]:
-    """Rules judge validated values, so a default counts and "5" cannot slip past a rule for 5."""
-    # The values go by Python's names. The arguments are there for a name that the schema gives as an alias.
-    return call.arguments | call.values

@@ -36,6 +36,11 @@ def of(settings: Settings) -> ev.Location:
     )
 
 
+def of_program(command_line: str) -> ev.Location:
+    """A program is known by its folder and its command, which stands in the place of an interpreter."""
+    return ev.Location(folder=str(Path.cwd()), python=command_line)
+
+
 def _mark(location: ev.Location) -> Path:
     """Outside the project, so that it never travels with a session."""
     digest = hashlib.sha256(json.dumps(location.model_dump(), sort_keys=True).encode()).hexdigest()[:32]

@@ -18,6 +18,7 @@ from playground.errors import suggestion
 from playground.ipc.definition import ToolSpec
 from playground.settings import Rule
 from playground.text import as_text
+from playground.toolbox.source import Validated
 
 _WILDCARD = re.compile(r"[*?\[]")
 _FILE_URL = re.compile(r"file:(//[^/]*)?", re.IGNORECASE)
@@ -26,6 +27,12 @@ _LONGEST_PATH = 4096
 
 def always_rule(tool: str) -> Rule:
     return Rule("allow", glob.escape(tool))
+
+
+def judged(call: Validated) -> dict[str, Any]:
+    """Rules judge validated values, so a default counts and "5" cannot slip past a rule for 5."""
+    # The values go by Python's names. The arguments are there for a name that the schema gives as an alias.
+    return call.arguments | call.values
 
 
 def matches(rule: Rule, tool: str, values: dict[str, Any]) -> bool:

@@ -102,7 +102,9 @@ class CallRunner:
 
     def misfit_rules(self) -> list[str]:
         """What to tell the user about rules that can never match."""
-        return [each.message for each in misfits(self.policy.rules, self.source.catalog.tools)]
+        return [
+            each.message for each in misfits([*self.policy.rules, *self.policy.flag_rules], self.source.catalog.tools)
+        ]
 
     def reconsider(self) -> None:
         for run in self.running.values():

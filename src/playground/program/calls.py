@@ -99,6 +99,8 @@ class ProgramCalls:
         approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
         debug = state.restart.debug if is_target and state.restart else None
         run = self._runner.propose(proposed, source=source, caution=caution, debug=debug, approved_by=approver)
+        if is_target:
+            state.rerun = run.call
         if expected:
             expected.call = run.call
         if old and self.is_answered_from_record(old):
@@ -135,7 +137,12 @@ class ProgramCalls:
 
     def record(self, expected: Expected | None, tool: str, outcome: Outcome, **more: Any) -> Call:
         """A call that never came up for approval, and is known only from its result."""
+        old, tape = expected.old if expected else None, self._state.tape
+        if old and tape and old is tape.until:
+            more["rerun_of"] = old.id
         run = self._runner.propose(self._proposal(tool, expected and expected.asked.parsed(), expected, None, **more))
+        if "rerun_of" in more:
+            self._state.rerun = run.call
         run.finish(outcome)
         if expected:
             expected.call = run.call

@@ -169,7 +169,9 @@ class Keyboard:
             self.press((remembered or text) + note.ending, is_secret=note.text == MASK)
             self._recorded.popleft()
             typed_at = self._loop.time()
-        while self._state.is_replay and console.is_fed:  # nobody will type more, so each further prompt meets the end
+        while (
+            self._state.is_unattended and console.is_fed
+        ):  # nobody will type more, so each further prompt meets the end
             if not console.terminal or (self._is_ready("line", typed_at) and console.printed_at > typed_at):
                 self.end_input()
                 typed_at = self._loop.time() + _QUIET_SECONDS

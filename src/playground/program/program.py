@@ -11,6 +11,7 @@ import threading
 import traceback
 from pathlib import Path
 
+from playground.engine import locations
 from playground.engine.runner import CallRunner
 from playground.ipc import posix
 from playground.ipc.connection import Connection
@@ -80,6 +81,7 @@ class Program:
         known_keys.known.add(command_keys(launch.command))
         known_keys.learn_env_files(Path(word).parent for word in launch.command if word.endswith(".py"))
         command = shlex.join(without_credentials(launch.command))
+        locations.trust(locations.of_program(command))
         self._session.append(
             ev.Noted(id=new_id("note"), text=command, kind="launch", terminal="line" if launch.has_terminal else "")
         )
@@ -120,7 +122,7 @@ class Program:
     async def _send_inbound(self) -> None:
         if self.state.tape and self.state.tape.inbound:
             await self.inbound.send_again(lambda: not self.state.tasks)
-            if self.state.is_replay:
+            if self.state.is_unattended:
                 await self.end()
 
     async def _watch_silence(self) -> None:

@@ -94,6 +94,8 @@ class ProgramRequests:
             return None
         await self._describe(dialogue, request)
         exchange = await self._exchange(request, event["is_fixed"])
+        if self._state.is_over:  # the program is about to be ended
+            raise Abandoned
         exchange.conversation.agent = event["agent"] or exchange.conversation.agent
         exchange.handling = event["handling"]
         exchange.parent = self._calls.id_of(event["inside"]) or self._inbound.id_of(event["inbound"])

@@ -14,6 +14,7 @@ from playground.program.tape import Tape
 from playground.program.tools import ProgramTools
 from playground.replay.comparison import Difference
 from playground.sessions import events as ev
+from playground.sessions.entries import Call
 from playground.traffic.experiments import RequestChange
 
 Send = Callable[[ProgramRequest], None]
@@ -27,12 +28,16 @@ class Restart:
     Attributes:
         afresh: The calls before it really run again too.
         changes: Those of an experiment, which are made to each request that goes to the model.
+        is_unattended: Nobody will type more than the recording has, or send its web server anything.
+        goes_on: The program may ask its model again once the call has ended.
     """
 
     arguments: dict[str, Any] | None = None
     debug: Debug | None = None
     afresh: bool = False
     changes: tuple[RequestChange, ...] = ()
+    is_unattended: bool = False
+    goes_on: bool = True
 
 
 @dataclass
@@ -64,6 +69,7 @@ class RunState:
         memory: None where there will be no restart.
         trusts_tape: A call that was approved in the recording needs no approval now.
         blind: The processes that cannot see a tool's function.
+        rerun: The call that a restart has made again, once it has come to it.
         failure: What the first difference was.
         changes: The differences that were no failure, as the replay may go live.
     """
@@ -76,6 +82,7 @@ class RunState:
     restart: Restart | None = None
     memory: Memory | None = None
     trusts_tape: bool = False
+    rerun: Call | None = None
     failure: tuple[str, list[Difference]] | None = None
     blind: set[Send] = field(default_factory=set)
     changes: list[tuple[str, list[Difference]]] = field(default_factory=list)
@@ -84,6 +91,15 @@ class RunState:
     @property
     def is_replay(self) -> bool:
         return self.tape is not None and self.restart is None
+
+    @property
+    def is_unattended(self) -> bool:
+        return self.is_replay or bool(self.restart and self.restart.is_unattended)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether a restart has done all that it was for."""
+        return bool(self.restart and not self.restart.goes_on and self.rerun and self.rerun.finished)
 
     @property
     def is_test(self) -> bool:

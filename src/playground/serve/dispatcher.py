@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
+from playground.engine.allowances import how_to_allow
 from playground.engine.approval import Decision, Question
 from playground.engine.call_run import CallRun
 from playground.engine.engine import Engine
@@ -154,12 +155,10 @@ class Dispatcher:
         self._settle(call, run)
 
     async def _refuse(self, question: Question) -> Decision:
-        ways = [f"open the app by running `playground` in {Path.cwd()}"]
-        if question.always:
-            ways.append(f"add a rule that allows {question.call.tool} to playground.toml and restart this server")
-        if question.validated.spec.runnable:
-            ways.append("start `playground serve` with --approve all")
-        how = f"It needs approval, and no app is open to ask in. The user can {', or '.join(ways)}."
+        how = (
+            f"It needs approval, and no app is open to ask in. The user can run `playground` in {Path.cwd()}, or start "
+            "`playground serve` again with a flag or a rule; --approve all would allow every call.\n"
+        ) + "\n".join(how_to_allow(question, self._runner))
         return Decision("deny", "the lack of an app", " ".join(filter(None, [question.why, how, self._unreachable])))
 
     def _decline_questions(self) -> None:

@@ -155,7 +155,7 @@ async def _replay_all(sources: list[Source], args: Namespace, settings: Settings
     if verdicts["differs"]:
         tell("Use --ignore PATH for a value that always changes, or --accept if the new results are right.")
     if verdicts["not_run"] and not stopped and not (sys.stdin and sys.stdin.isatty()):
-        tell("Replay really runs the tools. Allow that with --approve all, or with a rule in playground.toml.")
+        tell("Replay really runs the tools. Allow each call as shown above, or every call with --approve all.")
     return int(failed)
 
 

@@ -16,7 +16,7 @@ from playground.errors import UsageError
 from playground.settings import Settings, load_settings
 from playground.toolbox.launch import find_interpreter
 
-_PASSED_ON = ("tools", "agent", "deps", "python", "mcp", "timeout", "approve", "sessions")
+_PASSED_ON = ("tools", "agent", "deps", "python", "mcp", "timeout", "approve", "allow", "sessions")
 _STARTED_BY = "TOOL_PLAYGROUND_SERVING"
 _OTHER_NAMES = {"claude": "claude-code", "vs-code": "vscode", "code": "vscode"}
 

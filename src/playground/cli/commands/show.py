@@ -1,4 +1,4 @@
-"""Show a saved session."""
+"""Show a saved session, or one call in it."""
 
 from __future__ import annotations
 
@@ -6,12 +6,17 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from playground.cli import options
-from playground.cli.streams import say
+from playground.cli.streams import say, say_json
+from playground.errors import UsageError
 from playground.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.session(parser)
+    parser.add_argument(
+        "session", nargs="?", default="last", metavar="SESSION", help="an id, a unique prefix, a path (default: `last`)"
+    )
+    parser.add_argument("--call", metavar="CALL", help=f"only this call: {options.CALL}")
+    options.sessions(parser)
     options.json_output(parser)
     view = parser.add_mutually_exclusive_group()
     view.add_argument("--full", action="store_true", help="whole values, tracebacks and printed output")
@@ -24,9 +29,16 @@ def run(args: Namespace, settings: Settings) -> int:
     from playground.cli import transcript
     from playground.cli.session_input import read_session
     from playground.cli.tables import say_figures
+    from playground.sessions.named_call import find_call
 
+    if args.call is not None and (args.trace or args.figures):
+        raise UsageError("--trace and --figures are of a whole session, so they do not go with --call.")
     _, timeline = read_session(args.session, settings)
-    if args.figures:
+    if args.call is not None and args.json:
+        say_json(find_call(timeline, args.call).record())
+    elif args.call is not None:
+        say(transcript.one_call(timeline, find_call(timeline, args.call), args.full))
+    elif args.figures:
         say_figures([timeline], settings, args.json)
     elif args.json:
         sys.stdout.write(exports.render(timeline, "json"))

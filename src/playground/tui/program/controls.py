@@ -16,8 +16,8 @@ from playground.masking.credentials import without_credentials
 from playground.program.launch import Launch
 from playground.program.outcomes import not_found
 from playground.program.program import Program
+from playground.program.restarts import start_again
 from playground.program.run_state import Memory, Restart
-from playground.program.tape import Tape
 from playground.program.tools import ONLY_THE_PROGRAM, ProgramTools
 from playground.sessions.entries import Call, Step
 from playground.settings import load_settings
@@ -172,12 +172,10 @@ class ProgramControls(Overrides):
             return
         async with self._restarting:
             await self.program.end()
-            tape = Tape(self._ui.timeline, self._ui.settings.replay_ignore, until) if until else None
             earlier = next(changes for began, changes in reversed(self._runs) if began <= until.at) if until else ()
             how = dataclasses.replace(how, changes=earlier + how.changes)
             self._runs.append((time.time(), how.changes))
-            launch = Launch(self.command, captured=True, fed=True, terminal=True)
-            self._follow(Program(launch, self._runner, self._tools, tape, how, self._memory))
+            self._follow(start_again(self.command, self._runner, self._tools, until, how, self._memory))
             self._ui.follow()
 
     async def _save(self, ui: Workbench) -> None:
