@@ -42,13 +42,17 @@ def outcome_of(call: Call) -> Expectation:
 def of_session(timeline: Timeline) -> list[Recorded]:
     """The calls of every branch in the order they ran, as they shared the tools' state."""
     accepted: dict[str, Call] = {}
-    superseded = set()
+    superseded: set[str] = set()
+    tries: dict[str, list[Call]] = {}  # by the call that they are reruns of, which is the first of them
     for call in timeline.calls.values():
+        before = tries.setdefault(timeline.original(call).id, [])
         if earlier := timeline.calls.get(call.proposed.rerun_of or ""):
             if call.proposed.accepted:
                 accepted[earlier.id] = call
-            elif not why_not(call) and call.arguments == earlier.arguments and _code(call) != _code(earlier):
-                superseded.add(earlier.id)
+            elif not why_not(call):
+                alike = (each for each in before if each.arguments == call.arguments)
+                superseded.update(each.id for each in alike if _code(each) != _code(call))
+        before.append(call)
     calls = sorted(
         (call for call in timeline.calls.values() if not call.proposed.accepted),
         key=lambda call: call.started.at if call.started else call.at,
