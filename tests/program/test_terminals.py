@@ -74,6 +74,7 @@ def test_piped_input_is_recorded_however_it_is_read(providers, reading):
 
 def test_output_is_stored_as_the_screen_was_left():
     assert as_plain_text("\x1b[1mone\x1b[0m\r\n10%\r\x1b[Kdone\r\n", 80) == "one\ndone\n"
+    assert as_plain_text("\x1b[Kfull\r\nlonger than a row", 4) == "full\nlonger than a row\n"
 
 
 async def test_a_progress_bar_takes_one_line():

@@ -235,3 +235,29 @@ async def test_a_restart_drops_the_input_of_skipped_calls_and_names_the_state_th
         await user.press("r")
         await user.sees("recall may need what remember kept in memory")
         assert "❯ two" in user.screen
+
+
+async def test_a_restart_reaches_its_call_in_a_program_that_has_saved_the_last_conversation(providers):
+    source = """
+        import json, os
+        from agent_loop import loop
+        def charge(n):
+            open("charged", "a").write("x")
+        def ship(n):
+            return %s
+        history = json.load(open("said")) if os.path.exists("said") else []
+        loop(lambda name, given: globals()[name](**given), "charge", "ship", history=history)
+        json.dump(history, open("said", "w"))
+    """
+    providers.script += [[["charge", {"n": 1}]], [["ship", {"n": 1}]], "Failed.", "", "", "Shipped."]
+    async with running(program(source % "'wrong'"), approve="all") as user:
+        await user.sees("agent.py: ended")
+        program(source % "'right'")
+        user.main.go_to(user.main.notebook)
+        user.main.select(user.calls[1])
+        await user.press("r")
+        await user.sees("Shipped.")
+    assert (Path("charged").read_text(), len(providers.requests)) == ("x", 4)
+    results = [each for each in providers.requests[-1][1]["messages"] if each["role"] == "tool"]
+    assert [each["content"] for each in results][1::2] == ["wrong", "right"]
+    assert len({each["tool_call_id"] for each in results}) == 4

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,6 +53,13 @@ class Take:
             content_type = "application/json"
         written_as = "" if self.reply.status >= 400 else content_type
         return self.reply.status, content_type, replies.encode(format, written_as, body)
+
+    def renew_call_ids(self, request: Request) -> None:
+        """A provider refuses a conversation that has the same id twice."""
+        text = json.dumps(self.reply.body)
+        for used in {call.id for turn in request.turns if isinstance(turn, Reply) for call in turn.calls if call.id}:
+            text = text.replace(json.dumps(used), json.dumps(used[: max(len(used) - 6, 3)] + secrets.token_hex(3)))
+        self.reply = self.reply.model_copy(update={"body": json.loads(text)})
 
     def _supplied(self, format: Format, body: Json) -> dict[int, Json | None]:
         """A tool must not run on `[masked]`."""
@@ -181,7 +190,7 @@ class Tape:
             return None
         take, found, is_alike = self._nearest(request, is_amended)
         if self.until:
-            take = self._on_the_way_back(take if is_alike else None, found)
+            take = self._on_the_way_back(take if is_alike else self._after_more_history(request), found)
         elif take is None:
             self.problem = f"The program made request {self.length + 1}, and the recording has only {self.length}.", []
         elif found:
@@ -213,6 +222,17 @@ class Tape:
     def is_same(self, old: Any, new: Any) -> bool:
         """Apart from generated values."""
         return same_json(self.values.aligned(old, new, Pairs()), new)
+
+    def _after_more_history(self, request: Request) -> Take | None:
+        """A program that saves its conversation comes back with the last run in it. Its latest prompt places it."""
+        if self._has_arrived or not (place := _place(request)):
+            return None
+        for take in itertools.islice(self._unplayed, _COMPARED):
+            recorded = Request.read(request.url, take.body, request.format)
+            if recorded and _place(recorded) == place and len(recorded.turns) < len(request.turns):
+                take.renew_call_ids(request)
+                return take
+        return None
 
     def _on_the_way_back(self, take: Take | None, found: list[Difference]) -> Take | None:
         """A request that was made inside another call is that call's alone, and after `until` only the same will do."""
@@ -323,6 +343,16 @@ def _part_named(path: str, request: Request) -> str:
     if isinstance(turn, Said):
         return " in the system prompt" if turn.role == "system" else " in a user's message"
     return " in a tool's result" if isinstance(turn, Result) else " in the conversation"
+
+
+def _place(request: Request) -> tuple[str, int] | None:
+    """The first line of the latest prompt, and how many replies have followed it."""
+    replies_ = 0
+    for turn in reversed(request.turns):
+        if isinstance(turn, Said):
+            return turn.text.strip().partition("\n")[0], replies_
+        replies_ += isinstance(turn, Reply)
+    return None
 
 
 def _plain(request: Request) -> Json:

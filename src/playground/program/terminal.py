@@ -88,10 +88,8 @@ def as_plain_text(text: str, columns: int) -> str:
         return without_sequences(text).replace("\r\n", "\n")
     import pyte
 
-    screen = pyte.Screen(columns, text.count("\n") + len(text) // columns + 1)
+    columns = max(columns, *map(len, without_sequences(text).replace("\r", "\n").split("\n"))) * 2  # nothing wraps
+    screen = pyte.Screen(columns, text.count("\n") + 2)
     pyte.Stream(screen).feed(text)
-    rows = (
-        "".join(screen.buffer[row][x].data for x in range(columns)).rstrip()
-        for row in range(max(screen.buffer, default=-1) + 1)
-    )
-    return "".join(row if len(row) == columns else f"{row}\n" for row in rows)  # a full row runs on into the next
+    rows = (screen.buffer[row] for row in range(max(screen.buffer, default=-1) + 1))
+    return "".join("".join(row[x].data for x in range(max(row, default=-1) + 1)).rstrip() + "\n" for row in rows)

@@ -37,7 +37,7 @@ class ProgramScreen(MainScreen):
 
     def model_name(self) -> str:
         """Until the program asks one, the engine has only the model of our own chat."""
-        return super().model_name() if self.ui.timeline.steps else "no request yet"
+        return super().model_name() if self.ui.timeline.steps and self.ui.config.model else "no request yet"
 
     def subject(self) -> list[str]:
         state = "ended" if self._controls.has_ended else "running"
