@@ -242,6 +242,7 @@ def _response(reply: ev.Replied) -> Attributes:
             "gen_ai.usage.input_tokens": usage.input_tokens,
             "gen_ai.usage.output_tokens": usage.output_tokens,
             "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens or None,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens or None,
             "gen_ai.usage.reasoning.output_tokens": usage.reasoning_tokens or None,
             "playground.errors.estimated": usage.estimated or None,
             "playground.errors.cost_usd": usage.cost,

@@ -352,6 +352,7 @@ class UsageData(TypedDict):
     input_tokens: int
     output_tokens: int
     cached_tokens: int
+    cache_write_tokens: int
     reasoning_tokens: int
     estimated: bool
     cost: float | None

@@ -206,6 +206,7 @@ class ModelServer:
             "input_tokens": usage.prompt_tokens,
             "output_tokens": usage.completion_tokens,
             "cached_tokens": getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0,
+            "cache_write_tokens": getattr(usage.prompt_tokens_details, "cache_creation_tokens", 0) or 0,
             "reasoning_tokens": getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
             "estimated": not reported,
             "cost": cost,

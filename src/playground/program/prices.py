@@ -13,9 +13,11 @@ def cost(model: str, tokens: Tokens | None) -> float | None:
     row = table().get(model) or table().get(model.partition("/")[2]) or {}
     if (fresh := row.get("input_cost_per_token")) is None:
         return None
+    written = row.get("cache_creation_input_token_cost", fresh)
     return float(
         (tokens.input - tokens.cached - tokens.cache_writes) * fresh
         + tokens.cached * row.get("cache_read_input_token_cost", fresh)
-        + tokens.cache_writes * row.get("cache_creation_input_token_cost", fresh)
+        + (tokens.cache_writes - tokens.hour_writes) * written
+        + tokens.hour_writes * row.get("cache_creation_input_token_cost_above_1hr", written)
         + tokens.output * row.get("output_cost_per_token", 0)
     )

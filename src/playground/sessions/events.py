@@ -75,6 +75,7 @@ class Usage(Record):
     input_tokens: int
     output_tokens: int
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     reasoning_tokens: int = 0
     estimated: bool = Field(default=False, description="The provider gave no counts.")
     cost: float | None = Field(default=None, description="In US dollars; null if the price is not known.")

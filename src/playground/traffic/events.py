@@ -21,6 +21,7 @@ def replied(step: str, reply: Reply, call_ids: Sequence[str], cost: float | None
             input_tokens=tokens.input,
             output_tokens=tokens.output,
             cached_tokens=tokens.cached,
+            cache_write_tokens=tokens.cache_writes,
             reasoning_tokens=tokens.reasoning,
             cost=cost,
         )

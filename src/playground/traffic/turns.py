@@ -50,6 +50,8 @@ class Tokens:
     cached: int = 0
     reasoning: int = 0
     cache_writes: int = 0
+    hour_writes: int = 0
+    """Those of the writes that are kept for an hour, at a higher price."""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from textual.widgets import TextArea
 
 from playground.engine.engine import Engine
 from playground.errors import UsageError
+from playground.sessions.entries import Entry
 from playground.sessions.session import Session
 from playground.tui import theme
 from playground.tui.editor import Editor, editor_command
@@ -50,6 +51,9 @@ class AppWorkbench(Workbench):
 
     def select(self, selected: Selected) -> None:
         self.main.select(selected)
+
+    def choose(self, entry: Entry) -> None:
+        self.main.on_notebook_chosen(self.main.notebook.Chosen(entry))
 
     def follow(self) -> None:
         self.main.follow()

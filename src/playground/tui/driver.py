@@ -13,7 +13,7 @@ import queue
 import signal
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from typing import IO, Any, cast
 
 from textual.drivers.linux_driver import LinuxDriver
@@ -108,6 +108,20 @@ class TerminalDriver(LinuxDriver):
         super().start_application_mode()  # type: ignore[no-untyped-call]
         if was_running:
             self.attrs_before = before
+
+    @contextlib.contextmanager
+    def input_handed_over(self) -> Iterator[None]:
+        """Stop reading the terminal meanwhile, so that other code can ask it something and read the answer."""
+        if reader := self._key_thread:
+            self.exit_event.set()
+            reader.join()
+            self.exit_event.clear()
+        try:
+            yield
+        finally:
+            if reader:
+                self._key_thread = threading.Thread(target=self._run_input_thread, name=reader.name)
+                self._key_thread.start()
 
     def _run_input_thread(self) -> None:
         while not (self._gone or self.exit_event.is_set()):

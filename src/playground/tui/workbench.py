@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from playground.sessions.entries import Entry
 from playground.sessions.session import Session
 from playground.tui.verbs import EngineVerbs
 from playground.tui.verbs import Selected as Selected
@@ -44,6 +45,9 @@ class Workbench(EngineVerbs):
     def selected(self) -> Selected: ...
 
     def select(self, selected: Selected) -> None: ...
+
+    def choose(self, entry: Entry) -> None:
+        """Select a cell as a click does, so that the selection stays there while calls arrive."""
 
     def follow(self) -> None:
         """Keep the selection up with whatever happens next."""

@@ -93,6 +93,7 @@ class AnthropicMessages(Format):
             read.tokens = Tokens(
                 fresh + cached + written, usage.get("output_tokens") or 0, cached, cache_writes=written
             )
+            read.tokens.hour_writes = (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0
         return read
 
     def merge(self, whole: Json, event: Json, tool_names: Collection[str]) -> None:

@@ -79,6 +79,10 @@ class OpenAIChat(Format):
                 usage.get("completion_tokens") or 0,
                 (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
                 (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0,
+                # As OpenRouter and LiteLLM's proxy name them.
+                (usage.get("prompt_tokens_details") or {}).get("cache_write_tokens")
+                or usage.get("cache_creation_input_tokens")
+                or 0,
             )
         return read
 

@@ -25,7 +25,8 @@ from playground.tui.widgets.page import Page
 from playground.tui.workbench import Selected
 
 if TYPE_CHECKING:
-    from playground.tui.inspector.raw_request import RawPage
+    from playground.analysis.request_changes import RequestChanges
+    from playground.tui.inspector.raw_request import Rebuilder, Rebuilt
 
 TABS = ("Details", "Schema", "Trace", "Raw")
 
@@ -105,13 +106,20 @@ class Inspector(Vertical):
         return page.strips
 
     @functools.cached_property
-    def _raw(self) -> RawPage:
-        from playground.tui.inspector.raw_request import RawPage
+    def _raw(self) -> Rebuilder[Rebuilt]:
+        from playground.tui.inspector.raw_request import Rebuilder, rebuild
 
-        return RawPage(self, self.document.redraw)
+        return Rebuilder(self, self.document.redraw, rebuild)
+
+    @functools.cached_property
+    def _changes(self) -> Rebuilder[RequestChanges | None]:
+        from playground.analysis.request_changes import changes
+        from playground.tui.inspector.raw_request import Rebuilder
+
+        return Rebuilder(self, self.document.redraw, changes)
 
     def _fill(self, page: Page, selected: Selected) -> None:
-        from playground.tui.inspector import call_details, pages
+        from playground.tui.inspector import call_details, pages, raw_request
 
         engine, timeline = self._engine, self._engine.timeline
         if self.tab == "Schema":
@@ -123,7 +131,7 @@ class Inspector(Vertical):
             if isinstance(selected, Call):
                 call_details.exchanged_section(page, selected)
             if step := step_of(selected, engine.timeline):
-                self._raw.fill(page, timeline, step)
+                raw_request.raw_page(page, step, self._raw.when_ready(timeline, step))
             elif isinstance(selected, Call):
                 by_hand = selected.origin == "hand"
                 said = "Called by hand, so no model was asked." if by_hand else "This session has no request for it."
@@ -139,7 +147,8 @@ class Inspector(Vertical):
         elif isinstance(selected, Problem):
             pages.problem_page(page, selected)
         elif isinstance(selected, Step):
-            pages.step_page(page, selected)
+            # A request that is under way is selected at every step of a turn, which must not wait for this.
+            pages.step_page(page, selected, None if selected.live else self._changes.when_ready(timeline, selected))
         elif isinstance(selected, Note):
             pages.note_page(page, selected)
         elif isinstance(selected, Prompt):

@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from playground.analysis.differences import unified
+from playground.analysis.request_changes import RequestChanges
 from playground.authoring.schemas import follow
 from playground.engine.approval import StandIn
 from playground.ipc.definition import Problem, ToolSpec
@@ -18,6 +19,7 @@ from playground.sessions.entries import Note, Step
 from playground.sessions.timeline import Totals
 from playground.text import duration, one_line
 from playground.tui.forms.shapes import facts, type_name
+from playground.tui.inspector.request_details import changes_sections
 from playground.tui.theme import BOLD
 from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import diff_text, plain
@@ -105,7 +107,7 @@ def note_page(page: Page, note: Note) -> None:
         page.section("Details", note.detail)
 
 
-def step_page(page: Page, step: Step) -> None:
+def step_page(page: Page, step: Step, changes: RequestChanges | None) -> None:
     page.say(step.config.model or "", BOLD)
     if reply := step.reply:
         times = {
@@ -119,12 +121,16 @@ def step_page(page: Page, step: Step) -> None:
         }
         if not reply.timed:
             shown["duration"] = "unknown"
+        if (usage := reply.usage) and (usage.cached_tokens or usage.cache_write_tokens):
+            shown["cache"] = f"{usage.cached_tokens:,} read · {usage.cache_write_tokens:,} written"
         if context := context_use.summary(step):
             shown["context"] = context
         page.facts(shown | {name: duration(time) for name, time in times.items() if time})
         if reply.error:
             page.heading("Error")
             page.say(reply.error.line, page.colours.error)
+    if changes:
+        changes_sections(page, changes)
     page.section("Reasoning", step.reasoning)
     page.section("Text", step.text)
     page.section(

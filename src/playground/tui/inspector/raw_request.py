@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.widget import Widget
 
@@ -14,6 +14,8 @@ from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
 from playground.tui.inspector.pages import WHOLE
 from playground.tui.widgets.page import Page
+
+T = TypeVar("T")
 
 FEW_STEPS = 300
 """With no more than these, a request is rebuilt between two frames."""
@@ -32,38 +34,41 @@ def raw_exchange(timeline: Timeline, step: Step) -> dict[str, Any]:
     return {"request": history.request(timeline, step), "reply": reply}
 
 
-def _rebuild(timeline: Timeline, step: Step) -> Rebuilt:
+def rebuild(timeline: Timeline, step: Step) -> Rebuilt:
     return Rebuilt(raw_exchange(timeline, step), [] if step.recorded else history.left_out(timeline, step))
 
 
-class RawPage:
-    """In a long session it rebuilds one request at a time in a thread, and then calls `redraw`."""
+def raw_page(page: Page, step: Step, rebuilt: Rebuilt | None) -> None:
+    if rebuilt is None:
+        page.say("Rebuilding the request…", page.colours.muted)
+        return
+    for note in rebuilt.notes:
+        page.say(note, page.colours.warning)
+    page.heading("Request, as it went out" if step.recorded else "Request, as given to LiteLLM")
+    if step.recorded:
+        page.say(f"POST {step.recorded.url}", page.colours.muted)
+    page.value(rebuilt.exchange["request"], **WHOLE)
+    page.heading("Reply, assembled")
+    page.value(rebuilt.exchange["reply"], **WHOLE)
 
-    def __init__(self, owner: Widget, redraw: Callable[[], None]) -> None:
-        self._owner, self._redraw = owner, redraw
+
+class Rebuilder(Generic[T]):
+    """Keeps what `build` made of one request. In a long session it builds in a thread, and then calls `redraw`."""
+
+    def __init__(self, owner: Widget, redraw: Callable[[], None], build: Callable[[Timeline, Step], T]) -> None:
+        self._owner, self._redraw, self._build = owner, redraw, build
         self._made_for: tuple[Step, bool] | None = None
-        self._work: asyncio.Future[Rebuilt] | None = None
+        self._work: asyncio.Future[T] | None = None
 
-    def fill(self, page: Page, timeline: Timeline, step: Step) -> None:
-        rebuilt = _rebuild(timeline, step) if len(timeline.steps) <= FEW_STEPS else self._when_ready(timeline, step)
-        if rebuilt is None:
-            page.say("Rebuilding the request…", page.colours.muted)
-            return
-        for note in rebuilt.notes:
-            page.say(note, page.colours.warning)
-        page.heading("Request, as it went out" if step.recorded else "Request, as given to LiteLLM")
-        if step.recorded:
-            page.say(f"POST {step.recorded.url}", page.colours.muted)
-        page.value(rebuilt.exchange["request"], **WHOLE)
-        page.heading("Reply, assembled")
-        page.value(rebuilt.exchange["reply"], **WHOLE)
-
-    def _when_ready(self, timeline: Timeline, step: Step) -> Rebuilt | None:
+    def when_ready(self, timeline: Timeline, step: Step) -> T | None:
         if self._work and not self._work.done():
             return None
-        if self._work and self._made_for == (step, step.reply is None):
-            return self._work.result()
-        self._made_for = step, step.reply is None
-        self._work = asyncio.ensure_future(asyncio.to_thread(_rebuild, timeline, step))
-        self._work.add_done_callback(lambda work: self._owner.call_later(self._redraw))
-        return None
+        if not self._work or self._made_for != (step, step.reply is None):
+            if len(timeline.steps) <= FEW_STEPS:
+                built, self._work = self._build(timeline, step), asyncio.Future()
+                self._work.set_result(built)
+            else:
+                self._work = asyncio.ensure_future(asyncio.to_thread(self._build, timeline, step))
+                self._work.add_done_callback(lambda work: self._owner.call_later(self._redraw))
+            self._made_for = step, step.reply is None
+        return self._work.result() if self._work.done() else None

@@ -53,7 +53,7 @@ class Viewer(Dialog[None]):
         Binding("slash,ctrl+f", "search", "Search", priority=True, id="viewer.search"),
         Binding("n", "next(1)", "Next match", id="viewer.next"),
         Binding("N", "next(-1)", "Previous match", id="viewer.previous"),
-        Binding("t", "switch", "Table, tree or text", id="viewer.switch"),
+        Binding("t", "switch", "Table, tree or text; pixels or blocks", id="viewer.switch"),
         Binding("y", "copy", "Copy the value, the node under the cursor, or the table as CSV", id="viewer.copy"),
         Binding("O", "open_file", "Open or save the picture or file", id="viewer.open"),
         Binding("tab", "step_part(1)", "Next value", id="viewer.next_value"),
@@ -134,6 +134,7 @@ class Viewer(Dialog[None]):
     async def action_switch(self) -> None:
         value = self._parts[self._part][1]
         if isinstance(self.view, PictureView):
+            await self._show(PictureView(value, not self.view.as_blocks))
             return
         if isinstance(self.view, TreeView) or (isinstance(self.view, TableView) and isinstance(value, str)):
             await self._show(TextView(value))
