@@ -319,6 +319,7 @@ class Timeline:
         for branch in self.branches.values():
             last = [each for each in branch.entries if isinstance(each, Step)][-1:]
             branch.entries[:] = [step for step in last if step.reply is None or step.reply.tool_calls]
+            branch.latest = branch.latest if branch.entries else None
         latest = {each.id for branch in self.branches.values() for each in branch.entries}
         self.steps = {name: step for name, step in self.steps.items() if name in latest or not step.reply}
         self.calls = {
