@@ -90,6 +90,7 @@ def test_locals_are_printed_on_request_and_never_saved(project):
         ("_name", {"user": "None", "private": "'only-in-memory'"}),
     ]
     assert "  user = None" in playground("call", "greet", "id=7", "--locals").stderr
+    assert "rerun CALL --locals" in playground("show", "--locals").stderr
     saved = "".join(each.read_text() for each in project.rglob("*.jsonl"))
     assert "TypeError" in saved
     assert "only-in-memory" not in saved

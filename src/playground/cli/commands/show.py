@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 
 from playground.cli import options
 from playground.cli.streams import say, say_json
@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "session", nargs="?", default="last", metavar="SESSION", help="an id, a unique prefix, a path (default: `last`)"
     )
     parser.add_argument("--call", metavar="CALL", help=f"only this call: {options.CALL}")
+    parser.add_argument("--locals", action="store_true", help=SUPPRESS)
     options.sessions(parser)
     options.json_output(parser)
     view = parser.add_mutually_exclusive_group()
@@ -31,6 +32,8 @@ def run(args: Namespace, settings: Settings) -> int:
     from playground.cli.tables import say_figures
     from playground.sessions.named_call import find_call
 
+    if args.locals:
+        raise UsageError("Variables are never saved. `playground rerun CALL --locals` runs the call and prints them.")
     if args.call is not None and (args.trace or args.figures):
         raise UsageError("--trace and --figures are of a whole session, so they do not go with --call.")
     _, timeline = read_session(args.session, settings)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import gc
 import os
@@ -125,33 +126,35 @@ def effect_of(owner: object, *_: Any, **__: Any) -> OpenEffect | None:
 
 
 class _Timing:
-    """Times one use of a library. A fault of ours costs the effect, and never reaches the tool."""
+    """Times one use of a library. A use inside the same effect has been counted already."""
 
-    def __init__(self, find: Callable[..., OpenEffect | None], args: Any, kwargs: Any) -> None:
-        self._outer = inside.get()
-        try:
-            self.effect = find(*args, **kwargs)
-        except Exception:
-            self.effect = None
-        if self.effect and self.effect is not self._outer:
-            inside.set(self.effect)
-            self._began = self.effect.open_since = time.perf_counter()
+    def __init__(self, effect: OpenEffect) -> None:
+        self._effect, self._outer = effect, inside.get()
+        if effect is not self._outer:
+            inside.set(effect)
+            self._began = effect.open_since = time.perf_counter()
 
     def end(self, error: BaseException | None) -> None:
-        if self.effect and self.effect is not self._outer:
+        if (effect := self._effect) is not self._outer:
             inside.set(self._outer)
-            self.effect.seconds += time.perf_counter() - self._began
-            self.effect.open_since = None
+            effect.seconds, effect.open_since = effect.seconds + time.perf_counter() - self._began, None
             if error is not None:  # its message may hold a parameter
-                self.effect.outcome, self.effect.failed = type(error).__name__, True
+                effect.outcome, effect.failed = type(error).__name__, True
 
     def returned(self, then: Callable[..., object] | None, result: Any, args: Any) -> None:
         self.end(None)
-        try:
-            if then and self.effect:
-                then(self.effect, result, *args[:1])
-        except Exception:
-            return
+        if then:
+            with contextlib.suppress(Exception):
+                then(self._effect, result, *args[:1])
+
+
+def _start(find: Callable[..., OpenEffect | None], args: Any, kwargs: Any) -> _Timing | None:
+    """A fault of ours costs the effect, and never reaches the tool."""
+    try:
+        effect = find(*args, **kwargs) if open_log() else None
+    except Exception:
+        return None
+    return _Timing(effect) if effect else None
 
 
 def timed(
@@ -165,7 +168,7 @@ def timed(
     """
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        timing = _Timing(find, args, kwargs) if open_log() else None
+        timing = _start(find, args, kwargs)
         try:
             result = old(*args, **kwargs)
         except BaseException as error:
@@ -176,7 +179,7 @@ def timed(
         return result
 
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        timing = _Timing(find, args, kwargs) if open_log() else None
+        timing = _start(find, args, kwargs)
         try:
             result = await old(*args, **kwargs)
         except BaseException as error:
