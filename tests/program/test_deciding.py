@@ -284,3 +284,9 @@ async def test_a_frameworks_seam_is_not_trusted_with_another_loops_call_of_the_s
     assert [(call.spec.kind, call.status) for call in run.calls[:1]] == [("pydantic-ai", "denied")]
     assert [call.status for call in run.calls[1:]] == ["denied"]
     assert not Path("ran").exists()
+
+
+async def test_a_request_on_the_side_does_not_take_the_notebook(providers):
+    providers.script += ["Done."]
+    run = await watched(program("from agent_loop import loop; loop(None, 'look'); loop(None, prompt='A title?')"))
+    assert (len(run.timeline.branches), run.timeline.branch.id) == (2, "main")

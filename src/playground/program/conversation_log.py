@@ -32,6 +32,7 @@ class LoggedConversation(Conversation):
     """`expected` holds the calls whose results are yet to be sent. `base` is its latest stored request."""
 
     branch: str = ""
+    has_tools: bool = False
     agent: str = ""
     base: Base | None = None
     expected: list[Expected] = field(default_factory=list)
@@ -77,6 +78,7 @@ class ConversationLog:
         conversation.go_on(request)
         self._known = [*(each for each in self._known[-_REMEMBERED:] if each is not conversation), conversation]
         prompts = [] if is_retry else await self._take_results(conversation, request, is_new=known is None)
+        conversation.has_tools |= bool(request.tools)
         self._show(conversation)
         return conversation, prompts
 
@@ -90,10 +92,14 @@ class ConversationLog:
         return conversation
 
     def _show(self, conversation: LoggedConversation) -> None:
-        """The notebook goes over to it, unless something is under way in the one that it shows."""
+        """The notebook goes over to it, unless something is under way in the one that it shows.
+
+        A request on the side, such as for a title, does not take it from a conversation that has tools.
+        """
         shown = next((each for each in self._known if each.branch == self._session.timeline.branch.id), None)
         is_busy = shown and (shown.in_flight or any(each.call and each.call.live for each in shown.expected))
-        if shown is not conversation and not is_busy:
+        is_aside = shown and shown.has_tools and not conversation.has_tools
+        if shown is not conversation and not is_busy and not is_aside:
             self._session.append(ev.Switched(id=conversation.branch))
 
     def record(
