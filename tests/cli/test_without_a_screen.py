@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import playground, strict, write
+from support import REPOSITORY, playground, strict, write
 from support.programs import program
 
 from playground.cli import transcript
@@ -148,6 +148,15 @@ def test_a_call_that_was_never_approved_runs_only_with_the_flag_that_is_named(fa
     flag = shlex.split(re.search("--allow .*", refused.stderr)[0])
     assert playground("rerun", "failed", *words, *flag).returncode == 0
     assert Path("ran").read_text() == "2"
+
+
+@pytest.mark.slow
+def test_an_imported_call_is_rerun_on_the_projects_tools_once_it_is_allowed():
+    write("tools/kit.py", "def soil_moisture(bed: str): return 7")
+    words = "rerun", "failed", "--session", REPOSITORY / "tests/importers/traces/otel_genai.json.gz", "--json"
+    assert strict(playground(*words).stdout)["status"] == "denied"
+    record = strict(playground(*words, "--allow", 'soil_moisture(bed="orchard")').stdout)
+    assert {"path": "result", "new": 7} in record["differences"]
 
 
 @pytest.mark.slow

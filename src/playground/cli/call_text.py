@@ -43,29 +43,35 @@ def parts(call: Call, room: int) -> dict[str, str]:
             found[title] = _table(call.result, _ROWS, 80) or found[title]
     if call.sent and "Sent to the model" not in found and (call.in_conversation or call.origin == "mcp"):
         is_result = call.status == "ok" and call.sent == as_text(call.result)
-        found["Sent to the model"] = "[The result, whole]" if is_result else call.sent
+        found[f"Sent to {call.proposed.client or 'the model'}"] = "[The result, whole]" if is_result else call.sent
     found["Kept as"] = "\n".join(each.file for each in call.attachments)
     return found | {"Inside the call": span_outline(call)}
 
 
 def fitted(found: dict[str, str], room: int) -> Iterator[str]:
-    """Yield the parts under their titles. The longest give up their middles, so that all fit in `room` characters."""
+    """Yield the parts under their titles. The longest give up their middles, so that all fit in `room`."""
     found = {title: text.rstrip() for title, text in found.items() if text}
     shares = {}
-    for number, title in enumerate(sorted(found, key=lambda title: len(found[title]))):
+    for number, title in enumerate(sorted(found, key=lambda title: weight(found[title]))):
         shares[title] = max(room // (len(found) - number), _SMALLEST_SHARE)
-        room -= min(shares[title], len(found[title]))
+        room -= min(shares[title], weight(found[title]))
     for title, text in found.items():
         yield f"  {title}:\n{textwrap.indent(without_middle(text, shares[title]), '    ')}"
 
 
 def without_middle(text: str, size: int) -> str:
     """Keep both ends, in whole lines where there are lines, since a traceback or a log says most at its end."""
-    if len(text) <= size:
+    if weight(text) <= size:
         return text
+    size = size * len(text) // weight(text)
     start, end = text[: size // 2], text[-(size // 2) :]
     start, end = start.rpartition("\n")[0] or start, end.partition("\n")[2] or end
     return f"{start}\n[… {len(text) - len(start) - len(end):,} characters left out]\n{end}"
+
+
+def weight(text: str) -> int:
+    """Room is counted in bytes, which follow tokens more closely than characters do."""
+    return len(text.encode("utf-8", "replace"))
 
 
 def is_cut(text: str) -> bool:

@@ -26,6 +26,7 @@ from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 
 _LAST_OUTPUT = 3_000
+_SECONDS_TO_EXIT = 0.5
 
 
 def recorded_command(timeline: Timeline, call: Call) -> list[str]:
@@ -59,6 +60,9 @@ async def rerun(command: Sequence[str], session: Session, call: Call, how: Resta
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     try:
         await _wait(program, stopped)
+        if program.state.is_over and not (await asyncio.wait([program.exited], timeout=_SECONDS_TO_EXIT))[0]:
+            said = "The program is stopped after the call, so its model never gets the result. --live lets it go on."
+            session.note(said, severity="warning")
     finally:
         await program.end()
     if program.state.failure:

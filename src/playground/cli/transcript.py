@@ -19,7 +19,7 @@ from playground.sessions.timeline import Timeline, Totals
 from playground.text import count, duration, one_line, time_taken
 
 _LABEL, _FIGURE, _FLAGS = 28, 12, 18
-_ROOM, _ENTRY_ROOM = 8_000, 1_500
+_ROOM, _ENTRY_ROOM, _NOTE_ROOM = 8_000, 1_500, 500
 
 
 def _heading(timeline: Timeline) -> Iterator[str]:
@@ -41,7 +41,9 @@ def conversation(timeline: Timeline, full: bool) -> Iterator[str]:
         blocks += [(None, each) for each in _branch_heading(timeline, branch)]
         for depth, entry in timeline.tree.walk(entries):
             text = "\n".join(_entry(timeline, entry, full))
-            text = text if full else call_text.without_middle(text, _ENTRY_ROOM)
+            text = (
+                text if full else call_text.without_middle(text, _NOTE_ROOM if isinstance(entry, Note) else _ENTRY_ROOM)
+            )
             blocks.append(
                 (entry, textwrap.indent(text.lstrip("\n") if depth else text, "  │ " * depth, lambda _: True))
             )
@@ -64,16 +66,11 @@ def _most_telling(blocks: list[tuple[Entry | None, str]]) -> set[int]:
     for wanted, limit in (range(min(3, len(blocks))), _ROOM // 4), (failures, _ROOM // 2), (latest_first, _ROOM):
         for number in wanted:
             if number not in kept:
-                if used + (size := _size(blocks[number][1])) > limit:
+                if used + (size := call_text.weight(blocks[number][1])) > limit:
                     break
                 kept.add(number)
                 used += size
     return kept
-
-
-def _size(text: str) -> int:
-    """Bytes follow tokens more closely than characters do."""
-    return len(text.encode("utf-8", "replace"))
 
 
 def _gap(entries: list[Entry | None]) -> str:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from playground.checks.clients import CLIENTS, Client
+from playground.checks.clients.base import instructions
 from playground.checks.provider_views import VIEWS
 from playground.cli import options
 from playground.cli.startup import as_gemini, load_catalog, tell_problems
@@ -36,6 +37,8 @@ def run(args: Namespace, settings: Settings) -> int:
     specs = [spec for spec in catalog.tools.values() if args.name in (None, spec.name)]
     if client := CLIENTS.get(args.provider):
         views = _from_client(client, specs, list(catalog.tools))
+        for fault in client.of_instructions(instructions(catalog.tools.values(), settings)):
+            tell(fault.message)
     else:
         shape = VIEWS[args.provider] if args.provider else FORMATS[args.format]
         converted = as_gemini(specs if args.provider == "gemini" else [], settings)

@@ -34,9 +34,9 @@ class ProvidersDialog(Dialog[None]):
         Binding("y", "copy", "Copy"),
     ]
 
-    def __init__(self, spec: ToolSpec, names: list[str], model: str, models: Models) -> None:
+    def __init__(self, spec: ToolSpec, names: list[str], instructions: str, model: str, models: Models) -> None:
         super().__init__(f"{one_line(spec.name, 40)}, as each provider gets it", large=True)
-        self._spec, self._models = spec, models
+        self._spec, self._instructions, self._models = spec, instructions, models
         self._views = {name: view(spec) for name, view in VIEWS.items() if name != "gemini"}
         self._of_clients = {name: client.view(spec, names) for name, client in CLIENTS.items()}
         self._views |= {name: view.definition for name, view in self._of_clients.items() if view.definition}
@@ -73,7 +73,7 @@ class ProvidersDialog(Dialog[None]):
         page.add(Text(" ").join(tabs))
         if client := CLIENTS.get(self._provider):
             page.say(f"As {client} gives it to its model. {client.results}", colours.muted)
-            for fault in self._of_clients[client.name].faults:
+            for fault in *self._of_clients[client.name].faults, *client.of_instructions(self._instructions):
                 page.say(fault.message, colours.warning)
             if view is None:
                 return page.strips

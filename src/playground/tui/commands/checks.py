@@ -41,10 +41,12 @@ async def show_findings(ui: Workbench) -> None:
     rank=31,
 )
 async def show_provider_views(ui: Workbench) -> None:
+    from playground.checks.clients.base import instructions
     from playground.tui.checks.providers_dialog import ProvidersDialog
 
     if spec := ui.tool_of(ui.selected):
-        await ui.ask(ProvidersDialog(spec, list(ui.catalog.tools), ui.config.model or "", ui.models))
+        advice = instructions(ui.catalog.tools.values(), ui.settings)
+        await ui.ask(ProvidersDialog(spec, list(ui.catalog.tools), advice, ui.config.model or "", ui.models))
 
 
 @condition("Select a prompt, a reply, or a call from a chat. Other calls have no prompt.")
