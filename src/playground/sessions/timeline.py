@@ -71,7 +71,7 @@ class Timeline:
         self.branches = {MAIN: self.branch}
         self.calls: dict[str, Call] = {}
         self.latest_runs: dict[str, Call] = {}
-        """For each tool, the latest call in which its own code ran."""
+        """For each tool, the latest call in which its own code ran, with only its effects, as a result may be large."""
         self.steps: dict[str, Step] = {}
         self.totals = Totals()
         self.located: ev.Located | None = None
@@ -221,7 +221,9 @@ class Timeline:
                 call = self.calls[event.id]
                 setattr(call, event.type, event)
                 if event.type == "finished" and call.started and event.timed and event.stand_in in (None, "delay"):
-                    self.latest_runs[call.tool] = call
+                    bare = ev.CallFinished(id=call.id, status=event.status, effects=event.effects)
+                    proposed = call.proposed.model_copy(update={"arguments": None})
+                    self.latest_runs[call.tool] = Call(proposed, call.turn, call.spec, finished=bare)
                 if event.type == "validated":
                     call.spec, call.first_validated = self.tools.get(call.tool), call.first_validated or event
                 elif event.type == "finished" and event.worker and call.proposed.rerun_of:
