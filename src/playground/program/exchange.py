@@ -19,7 +19,7 @@ from playground.program.calls import Expected, OpenCall, ProgramCalls
 from playground.program.conversation_log import ConversationLog, LoggedConversation
 from playground.program.dialogue import Abandoned, Dialogue
 from playground.program.run_state import RunState
-from playground.program.tape import Take
+from playground.program.take import Take
 from playground.replay.comparison import Difference
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Step

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import json
-import re
-import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from playground.errors import UsageError
-from playground.masking.secrets import MASK
+from playground.program.take import Take
 from playground.replay.comparison import Difference, Ignored, differences
 from playground.replay.generated import Generated, Ids, NewValues, Pairs
-from playground.replay.masked_arguments import Supplies, variable
 from playground.replay.recorded import outcome_of
 from playground.replay.unseen import shows
 from playground.sessions import events as ev
@@ -22,57 +17,14 @@ from playground.sessions.entries import Call, Step
 from playground.sessions.masker import is_masked
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
-from playground.settings import read_environment
 from playground.text import same_json
-from playground.traffic import formats, replies
+from playground.traffic import formats
+from playground.traffic.comparable import as_read, history_of, latest_prompt, part_named
 from playground.traffic.formats.base import Format
-from playground.traffic.formats.gemini_contents import join_parts
 from playground.traffic.request import Request
-from playground.traffic.turns import MALFORMED, Json, ModelCall, Reply, Result, Said, as_list
+from playground.traffic.turns import MALFORMED, Json, ModelCall, Result
 
 _COMPARED = 50
-
-
-@dataclass(eq=False)
-class Take:
-    """A recorded request with its reply, and the call that came of each that the reply asked for."""
-
-    number: int
-    step: Step
-    body: Json
-    reply: ev.RecordedReply
-    calls: list[Call | None]
-
-    def played(self, request: Request, values: NewValues) -> tuple[int, str, bytes]:
-        """The status, content type and bytes of the reply. Raises `UsageError` if a masked argument is not supplied."""
-        body, content_type = values.applied(self.reply.body), self.reply.content_type
-        format = formats.of_reply(body) or request.format
-        if is_masked(body) and isinstance(body, dict):
-            body = format.changed(body, self._supplied(format, body))
-        if request.body.get("background") and not request.is_streamed:  # it was fetched later, perhaps as a stream
-            content_type = "application/json"
-        written_as = "" if self.reply.status >= 400 else content_type
-        return self.reply.status, content_type, replies.encode(format, written_as, body)
-
-    def renew_call_ids(self, request: Request) -> None:
-        """A provider refuses a conversation that has the same id twice."""
-        text = json.dumps(self.reply.body)
-        for used in {call.id for turn in request.turns if isinstance(turn, Reply) for call in turn.calls if call.id}:
-            text = text.replace(json.dumps(used), json.dumps(used[: max(len(used) - 6, 3)] + secrets.token_hex(3)))
-        self.reply = self.reply.model_copy(update={"body": json.loads(text)})
-
-    def _supplied(self, format: Format, body: Json) -> dict[int, Json | None]:
-        """A tool must not run on `[masked]`."""
-        filled: dict[int, Json | None] = {}
-        for number, call in enumerate(format.calls(body)):
-            if is_masked(call.arguments):
-                spec = self.step.tools.get(call.name)
-                supplies = Supplies(read_environment(), spec.input_schema if spec else {})
-                filled[number] = supplies.fill(call.parsed() or MASK, "arguments")
-                if missing := list(dict.fromkeys(supplies.missing)):
-                    names = ", ".join(map(variable, missing))
-                    raise UsageError(f"{call.name}'s {', '.join(missing)} was masked. Set {names}.")
-        return filled
 
 
 class Tape:
@@ -194,7 +146,7 @@ class Tape:
         elif take is None:
             self.problem = f"The program made request {self.length + 1}, and the recording has only {self.length}.", []
         elif found:
-            self.problem = f"Request {take.number} differs{_part_named(found[0].path, request)}.", found
+            self.problem = f"Request {take.number} differs{part_named(found[0].path, request)}.", found
         if self.problem and self.may_go_live:
             self.go_live()
             return None
@@ -225,11 +177,11 @@ class Tape:
 
     def _after_more_history(self, request: Request) -> Take | None:
         """A program that saves its conversation comes back with the last run in it. Its latest prompt places it."""
-        if self._has_arrived or not (place := _place(request)):
+        if self._has_arrived or not (place := latest_prompt(request)):
             return None
         for take in itertools.islice(self._unplayed, _COMPARED):
             recorded = Request.read(request.url, take.body, request.format)
-            if recorded and _place(recorded) == place and len(recorded.turns) < len(request.turns):
+            if recorded and latest_prompt(recorded) == place and len(recorded.turns) < len(request.turns):
                 take.renew_call_ids(request)
                 return take
         return None
@@ -253,8 +205,8 @@ class Tape:
         if format not in self._by_size:
             self._by_size[format] = sizes = dict[int, list[Take]]()
             for take in self._takes:
-                sizes.setdefault(len(_history(format, take.body, in_order=False)), []).append(take)
-        same_size = self._by_size[format].get(len(_history(format, request.body, in_order=False)), [])
+                sizes.setdefault(len(history_of(format, take.body, in_order=False)), []).append(take)
+        same_size = self._by_size[format].get(len(history_of(format, request.body, in_order=False)), [])
         same_size[:] = [each for each in same_size if each in self._unplayed]
         if same := next((each for each in same_size if each.body == request.body), None):
             return same, [], True
@@ -276,7 +228,9 @@ class Tape:
         start = len(self._agreed[0])
         if format is formats.GEMINI or (before[:start], now[:start]) != self._agreed:
             start = 0
-        old, new = (dict(enumerate(_history(format, {format.history: each[start:]}), start)) for each in (before, now))
+        old, new = (
+            dict(enumerate(history_of(format, {format.history: each[start:]}), start)) for each in (before, now)
+        )
         for place in old.keys() & new.keys():
             if old[place] == new[place] or self._is_excused(format, new[place]):
                 del old[place], new[place]
@@ -300,7 +254,7 @@ class Tape:
     def _says_the_same(self, recorded: Json, request: Request) -> bool:
         """What we put into a request may be laid out otherwise than what a program put there when it was recorded."""
         try:
-            old, new = _plain(request.with_body(recorded)), _plain(request)
+            old, new = as_read(request.with_body(recorded)), as_read(request)
         except MALFORMED:
             return False
         for key, text in new["results"].items():
@@ -326,76 +280,3 @@ def _generated_in(timeline: Timeline, events: list[ev.Event]) -> Generated:
     made.started, made.ended = (events[0].at, events[-1].at) if events else (0, 1)
     made.utc_offset = reports[-1].utc_offset if reports else made.utc_offset
     return made
-
-
-def _part_named(path: str, request: Request) -> str:
-    """The part of a request that a path leads into, in words."""
-    member, index = re.split(r"[.\[]", f"{path}.")[1], re.search(r"\[(\d+)", path)
-    if member in ("system", "instructions", "systemInstruction", "system_instruction"):
-        return " in the system prompt"
-    if member in ("tools", "toolConfig"):
-        return " in the tools' definitions"
-    if member != request.format.history:
-        return f" in its {member}" if member else ""
-    items = _history(request.format, request.body)
-    item = items[int(index[1])] if index and int(index[1]) < len(items) else None
-    turn = next(iter(request.format.turns(item)), None) if isinstance(item, dict) else None
-    if isinstance(turn, Said):
-        return " in the system prompt" if turn.role == "system" else " in a user's message"
-    return " in a tool's result" if isinstance(turn, Result) else " in the conversation"
-
-
-def _place(request: Request) -> tuple[str, int] | None:
-    """The first line of the latest prompt, and how many replies have followed it."""
-    replies_ = 0
-    for turn in reversed(request.turns):
-        if isinstance(turn, Said):
-            return turn.text.strip().partition("\n")[0], replies_
-        replies_ += isinstance(turn, Reply)
-    return None
-
-
-def _plain(request: Request) -> Json:
-    """A body with its replies and results as the model reads them. The other items keep their places."""
-    others: Json = {str(place): item for place, item in enumerate(request.items)}
-    replies_, results = list[Any](), dict[str, str]()
-    for turn, span in zip(request.turns, request.spans, strict=True):
-        if isinstance(turn, Reply):
-            replies_.append([turn.text.strip(), *([each.name, each.parsed()] for each in turn.calls)])
-        elif isinstance(turn, Result):
-            results[f"{len(replies_) if turn.id else len(results)} {turn.id}"] = turn.text
-        for place in span:
-            item = others.pop(str(place), None)
-            if isinstance(turn, Said) and item:  # a program moves the cache marker to its latest message
-                others[str(place)] = _without_cache_markers(item)
-    return request.body | {request.format.history: others, "replies": replies_, "results": results}
-
-
-def _without_cache_markers(item: Json) -> Json:
-    if not isinstance(content := item.get("content"), list):
-        return item
-    blocks = [each for each in content if isinstance(each, dict) and "cachePoint" not in each]
-    return item | {"content": [{name: each[name] for name in each if name != "cache_control"} for each in blocks]}
-
-
-def _history(format: Format, body: Json, in_order: bool = True) -> list[Any]:
-    """The conversation, without what is left to chance: some programs send results as their calls end."""
-    history = list(as_list(body.get(format.history)))
-    if format is not formats.GEMINI:
-        runs = itertools.groupby(history, key=lambda item: bool(_answers(item)))
-        return [item for _, run in runs for item in sorted(run, key=_answers)] if in_order else history
-    # Gemini's client keeps each piece of a stream as an item, and a recording is played in one piece.
-    joined: list[Any] = []
-    for item in history:
-        if joined and item.get("role") == joined[-1].get("role") == "model":
-            join_parts(joined[-1]["parts"], as_list(item.get("parts")))
-        else:
-            joined.append(item | {"parts": list(as_list(item.get("parts")))})
-    return joined
-
-
-def _answers(item: Any) -> str:
-    """The id of the call that an item is the result of, if it is one."""
-    if not isinstance(item, dict):
-        return ""
-    return str(item.get("tool_call_id") or ("output" in item and item.get("call_id")) or "")
