@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from support.driving import driving
 from support.recorded import START, call_events, session_of
@@ -245,6 +245,7 @@ MADE = st.tuples(st.sampled_from("ab"), ARGUMENTS, st.sampled_from(["ok", "error
 @pytest.mark.slow
 @settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.tuples(st.booleans(), st.lists(MADE, max_size=3)), min_size=1, max_size=14))
+@example([(True, [("a", {}, "ok", "\ufffd")])])
 def test_our_exports_give_the_same_calls(replies):
     events = [ev.Configured(at=START, config=ev.ModelConfig(model="openai/m"))]
     for n, (is_prompted, made) in enumerate(replies):

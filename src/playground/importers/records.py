@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import gzip
 import io
@@ -10,7 +11,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from playground.analysis.recorded_text import MAX_DEPTH, decoder
 from playground.errors import UsageError
@@ -80,14 +81,19 @@ def records(path: Path, problems: list[str]) -> Iterator[tuple[str, int, Any]]:
             yield place, file.tell() if file.seekable() else 0, record
 
 
+_NOT_TEXT = "\udcff"
+"""Marks bytes that cannot be decoded. The usual replacement character may be in a sound file too."""
+codecs.register_error("playground.mark", lambda error: (_NOT_TEXT, cast(UnicodeDecodeError, error).end))
+
+
 def _lines(content: io.BufferedReader, problems: list[str]) -> Iterator[str]:
     is_whole = True
-    text = io.TextIOWrapper(content, json.detect_encoding(content.peek(4)[:4]), "replace", newline="")
+    text = io.TextIOWrapper(content, json.detect_encoding(content.peek(4)[:4]), "playground.mark", newline="")
     for number, line in enumerate(text, 1):
-        if is_whole and "\ufffd" in line:
+        if is_whole and _NOT_TEXT in line:
             is_whole = False
             problems.append(f"line {number:,} holds bytes that are not text; they were replaced")
-        yield line
+        yield line if is_whole else line.replace(_NOT_TEXT, "\ufffd")
 
 
 def _pieces(lines: Iterator[str]) -> Iterator[tuple[int, str]]:

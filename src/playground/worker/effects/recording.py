@@ -158,17 +158,22 @@ def _start(find: Callable[..., OpenEffect | None], args: Any, kwargs: Any) -> _T
 
 
 def timed(
-    old: Callable[..., Any], find: Callable[..., OpenEffect | None], then: Callable[..., object] | None = None
+    old: Callable[..., Any],
+    find: Callable[..., OpenEffect | None],
+    then: Callable[..., object] | None = None,
+    is_open: bool = False,
 ) -> Callable[..., Any]:
     """Wrap a function so that its time counts towards an effect. The wrapper takes itself out of tracebacks.
 
     Args:
         find: Gets the function's arguments, and returns the effect, if there is one.
         then: Gets the effect, the function's result and its first argument.
+        is_open: It is `open`, whose reads are too common and too quick to be worth a call of `find`.
     """
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        timing = _start(find, args, kwargs)
+        is_read = is_open and (args[1] if len(args) > 1 else kwargs.get("mode", "r")) in ("r", "rb")
+        timing = None if is_read else _start(find, args, kwargs)
         try:
             result = old(*args, **kwargs)
         except BaseException as error:

@@ -21,7 +21,7 @@ def _builtin(old: Any, module: str, find: Callable[..., OpenEffect | None], then
     """A wrapper that passes for a built-in function: it equals it, pickles, and is not bound as a class's attribute."""
 
     class Builtin:
-        __call__ = staticmethod(timed(old, find, then))
+        __call__ = staticmethod(timed(old, find, then, is_open=module == "io"))
         __class__ = type(old)
 
         def __eq__(self, other: object) -> bool:
