@@ -281,7 +281,7 @@ async def test_every_pane_is_reachable_at_80_by_24(start):
         await user.press("f2")
         await user.sees("/ filter")
         await user.press("f1")
-        await user.sees("Stop the turn and every call")
+        await user.sees("Stop this call, and let the")
 
 
 @pytest.mark.slow
