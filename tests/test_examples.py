@@ -124,10 +124,10 @@ def test_the_example_agent_runs_watched_fails_at_its_bug_and_is_replayed_by_run(
     providers.script += [
         [["quote", {"product": "kettle", "quantity": 3}]],
         "117 euros.",
-        [["quote", {"product": "Kettles", "quantity": 3}]],
+        [["quote", {"product": "mugs", "quantity": 12}]],
     ]
-    done = playground("run", "--approve", "all", "--", *agent, stdin="3 kettles?\n3 Kettles?\n")
+    done = playground("run", "--approve", "all", "--", *agent, stdin="3 kettles?\n12 mugs?\n")
     assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "117 euros.")
     calls = store.read(store.locate("last", Path("sessions"))).timeline.calls.values()
-    assert [call.result or call.error.type for call in calls] == [{"product": "kettle", "euros": 117.0}, "KeyError"]
+    assert [call.result or call.error.type for call in calls] == [{"product": "kettle", "euros": 117.0}, "TypeError"]
     assert f"playground run --replay last -- {shlex.join(agent)}" in playground("replay", "last").stderr
