@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def node(how):
 
 
 @needs_node
-@pytest.mark.parametrize("how", ["fetch", "stream", "http"])
+@pytest.mark.parametrize("how", ["fetch", "stream", "http", "piped"])
 async def test_a_node_program_runs_only_approved_calls_and_replays(providers, how):
     providers.script += SCRIPT
     run = await watched(node(how), **NOT_TWO)
@@ -54,6 +55,38 @@ async def test_thinking_time_does_not_count_towards_a_node_programs_timeout(prov
     providers.script += [[["wipe", {"n": 1}]], "Done."]
     run = await watched(node("fetch"), slowly)
     assert (run.status, len(providers.requests)) == (0, 2)
+
+
+@needs_node
+async def test_a_node_programs_other_traffic_is_as_it_is_alone():
+    command = ["node", str(REPOSITORY / "tests/cases/programs/ordinary.mjs")]
+    alone = await asyncio.to_thread(subprocess.check_output, command, text=True)
+    assert (await watched(command)).output.splitlines() == alone.splitlines()
+
+
+@needs_node
+async def test_a_call_in_the_reply_to_an_unknown_request_is_held_back_from_node():
+    run = await watched(["node", str(REPOSITORY / "tests/cases/programs/ordinary.mjs"), "call"], approve="none")
+    assert run.status == 70
+    assert "wipe" not in run.output
+
+
+@needs_node
+async def test_a_replay_sends_the_provider_no_get_through_node_http(providers):
+    providers.script += ["Done."]
+    source = """
+        const body = JSON.stringify({ model: "gpt-4.1", messages: [{ role: "user", content: "go" }] });
+        const asked = fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, { method: "POST", body });
+        const server = require("http").createServer((_, reply) => reply.end(process.env.SAYS));
+        server.listen(0, "127.0.0.1", async () => (await asked) && require("http").get(
+            `http://127.0.0.1:${server.address().port}/v1/models`,
+            { headers: { "user-agent": "OpenAI/JS" } },
+            (reply) => reply.on("end", () => process.exit()).pipe(process.stdout),
+        ));
+    """
+    run = await watched(["env", "SAYS=old", "node", "-e", source])
+    again = await watched(["env", "SAYS=new", "node", "-e", source], tape=Tape(store.read(run.session.path).timeline))
+    assert again.output == "old"
 
 
 async def test_a_child_without_hooks_goes_through_the_gateway(providers):

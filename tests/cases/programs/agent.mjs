@@ -1,6 +1,7 @@
-// A hand-written loop with its model's address in the code. It takes the address and a way to send: fetch, stream or http.
+// A hand-written loop with its model's address in the code. It takes the address and a way to send: fetch, stream, http or piped.
 import fs from "node:fs";
 import http from "node:http";
+import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
 
 const [url, how] = [`${process.argv[2]}/chat/completions`, process.argv[3]];
@@ -11,6 +12,14 @@ const ways = {
   http: async (body) => {
     const response = await new Promise((resolve, reject) => {
       http.request(url, options(), resolve).on("error", reject).end(JSON.stringify(body));
+    });
+    return (await json(response)).choices[0].message;
+  },
+  // The body is piped, and the headers are a list.
+  piped: async (body) => {
+    const response = await new Promise((resolve, reject) => {
+      const request = http.request(url, { method: "POST", headers: ["host", new URL(url).host, "content-length", String(Buffer.byteLength(JSON.stringify(body)))] }, resolve);
+      Readable.from([JSON.stringify(body)]).pipe(request.on("error", reject));
     });
     return (await json(response)).choices[0].message;
   },

@@ -11,6 +11,7 @@ const tokens = new Map();
 
 function pointed(environment) {
   const changes = {};
+  for (const name in environment) changes[name] = environment[name]; // Node passes on inherited ones too
   for (const [name, fallback] of Object.entries(shared.baseUrls)) {
     const own = environment[name] ?? "";
     const upstream = own || (environment._PLAYGROUND_GATEWAY ? fallback : "");
@@ -22,7 +23,7 @@ function pointed(environment) {
     }
     changes[name] = `${GATEWAY}/${tokens.get(route)}`;
   }
-  return { ...environment, ...changes };
+  return changes;
 }
 
 function patch() {

@@ -16,7 +16,7 @@ async function textOf(input, init) {
 function relayed(real) {
   return async function fetch(input, init) {
     const address = String(input?.url ?? input);
-    if (!/^https?:\/\/./i.test(address)) return real(input, init);
+    if (!/^https?:\/\/./i.test(address) || !URL.canParse(address)) return real(input, init);
     const url = new URL(address);
     const method = (init?.method ?? input.method ?? "GET").toUpperCase();
     const body = method === "POST" ? await textOf(input, init) : "";

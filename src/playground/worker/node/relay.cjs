@@ -64,7 +64,8 @@ class Relay {
     const ended = { event: "side_ended", ...request, status: reply.status, content_type: typeOf(reply), replayed };
     const keep = (data) => link.tell({ ...ended, data: data.byteLength > LARGEST_KEPT ? null : asText(data) });
     const kept = reply.clone().arrayBuffer().then(keep, () => {});
-    if (typeOf(reply).startsWith("application/json")) await kept;
+    const isShort = parseInt(reply.headers.get("content-length")) < 1_000_000;
+    if (isShort || typeOf(reply).startsWith("application/json")) await kept; // the program may exit once it has the reply
     return reply;
   }
 
@@ -134,7 +135,8 @@ class Relay {
     if (type) headers.set("content-type", type);
     const given = body.length === 0 ? null : body.next ? asStream(body) : body;
     const response = new Response(given, { status, statusText: this.upstream?.statusText, headers });
-    return Object.defineProperty(response, "url", { value: this.url.href });
+    const { url, redirected = false, type: kind = "basic" } = this.upstream ?? {};
+    return Object.defineProperties(response, { url: { value: url || this.url.href }, redirected: { value: redirected }, type: { value: kind } });
   }
 
   // Any other request, whose reply may hold a call all the same
@@ -142,7 +144,7 @@ class Relay {
   async inspect(upstream) {
     const type = typeOf((this.upstream = upstream));
     if (upstream.ok && type.startsWith("application/json")) {
-      const data = asText(await upstream.clone().arrayBuffer());
+      const data = asText(await upstream.clone().arrayBuffer().catch(() => "")); // the program meets the error as it reads
       const answer = signs.call.test(data) && (await this.report(data, true));
       return answer?.data ? this.response(asBytes(answer.data), answer.status, answer.content_type) : upstream;
     }
@@ -158,9 +160,9 @@ class Relay {
     }
   }
 
-  report(data, is_whole) {
+  report(data, is_whole, content_type = typeOf(this.upstream)) {
     const is_providers = signs.tools.test(this.body);
-    return this.ask({ event: "suspect", url: addressOf(this.url), content_type: typeOf(this.upstream), data, is_whole, is_providers });
+    return this.ask({ event: "suspect", url: addressOf(this.url), content_type, data, is_whole, is_providers });
   }
 }
 
@@ -174,4 +176,4 @@ function asStream(pieces) {
   });
 }
 
-module.exports = { Relay, isForAProvider, isPoll };
+module.exports = { OVERLAP, Relay, isForAProvider, isPoll, signs };

@@ -35,7 +35,9 @@ function patch() {
       return timer;
     },
   });
+  const { timeout } = AbortSignal;
   AbortSignal.timeout = (delay) => {
+    if (!(Number.isInteger(delay) && delay >= SHORTEST_MS)) return timeout.call(AbortSignal, delay);
     const controller = new AbortController();
     const expire = () => controller.abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
     setTimeout(expire, delay).unref();
