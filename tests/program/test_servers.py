@@ -43,11 +43,30 @@ SERVERS = {
         yield body
     make_server("127.0.0.1", 0, app).serve_forever()
 """,
+    "chunked": """
+    import io, json
+    from wsgiref.simple_server import ServerHandler, make_server
+    def read_chunks(handler):  # as Gunicorn does, and wsgiref does not
+        setup(handler)
+        if not handler.environ["CONTENT_LENGTH"]:
+            chunks = iter(lambda: handler.stdin.read(int(handler.stdin.readline(), 16) + 2)[:-2], b"")
+            handler.environ |= {"wsgi.input": io.BytesIO(b"".join(chunks)), "wsgi.input_terminated": True}
+    setup, ServerHandler.setup_environ = ServerHandler.setup_environ, read_chunks
+    def app(environ, start):
+        status, body = answer(environ["wsgi.input"].read(), environ.get("HTTP_AUTHORIZATION"))
+        start(f"{status} Whatever", [])
+        return [body]
+    make_server("127.0.0.1", 0, app).serve_forever()
+""",
 }
 
 
 @pytest.mark.parametrize("kind", SERVERS)
 async def test_a_request_is_recorded_without_credentials_and_sent_again(providers, kind, monkeypatch):
+    async def in_chunks(data):
+        yield data
+
+    as_sent = in_chunks if kind == "chunked" else bytes
     providers.script += [[["look", {"n": 1}]], "Found it."]
     command = program(ANSWER % "" + SERVERS[kind])
     run = Watched(command, approve="all")
@@ -55,8 +74,9 @@ async def test_a_request_is_recorded_without_credentials_and_sent_again(provider
     url = f"http://127.0.0.1:{next(iter(run.program.inbound.ports))}/chat"
     await asyncio.sleep(0.2)
     async with httpx2.AsyncClient(trust_env=False, transport=httpx2.AsyncHTTPTransport(retries=5)) as client:
-        await client.post(url, content="unheard")
-        response = await client.post(url, content="Look", headers={"Authorization": "Bearer letmein-0123456789"})
+        await client.post(url, content=as_sent(b"unheard"))
+        headers = {"Authorization": "Bearer letmein-0123456789"}
+        response = await client.post(url, content=as_sent(b"Look"), headers=headers)
     assert response.json() == {"said": "Found it."}
     await until(lambda: any(note.kind == "response" for note in run.notes))
     await run.program.end()

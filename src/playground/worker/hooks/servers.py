@@ -49,6 +49,10 @@ class _Served:
             if self._is_over:  # it is a background task that asks the model
                 self.end()
 
+    def received(self, data: bytes) -> bytes:
+        self.body += data[: max(_LARGEST_BODY - len(self.body), 0)]
+        return data
+
     def sent(self, data: bytes) -> bytes:
         self.response += data[: max(_LARGEST_BODY - len(self.response), 0)]
         return data
@@ -83,7 +87,7 @@ async def _serve_asgi(app: Callable[..., Any], scope: Any, receive: Any, send: A
 
     async def receive_and_keep() -> Any:
         message = await receive()
-        served.body += message.get("body", b"")[: max(_LARGEST_BODY - len(served.body), 0)]
+        served.received(message.get("body", b""))
         return message
 
     async def keep_and_send(message: Any) -> None:
@@ -103,6 +107,21 @@ async def _serve_asgi(app: Callable[..., Any], scope: Any, receive: Any, send: A
         _serving.set(None)
 
 
+class _KeptInput(io.RawIOBase):
+    """A body that comes in chunks. Its size is not known, so it is kept as the app reads it."""
+
+    def __init__(self, served: _Served, stream: Any) -> None:
+        self._served, self._stream = served, stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._served.received(self._stream.read(len(buffer)))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 class _Wsgi:
     def __init__(self, app: Any) -> None:
         self._app = app
@@ -114,7 +133,8 @@ class _Wsgi:
         size = int(length) if (length := environ.get("CONTENT_LENGTH") or "0").isdigit() else 0
         if size > _LARGEST_BODY:
             return cast(Iterable[bytes], self._app(environ, start_response))
-        names = [name for name in environ if name.startswith("HTTP_") or (name == "CONTENT_TYPE" and size)]
+        has_body = size or "HTTP_TRANSFER_ENCODING" in environ
+        names = [name for name in environ if name.startswith("HTTP_") or (name == "CONTENT_TYPE" and has_body)]
         headers = _lower_case((name.removeprefix("HTTP_").replace("_", "-"), environ[name]) for name in names)
         path = quote((environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")).encode("latin-1"))
         target = f"{path}?{environ.get('QUERY_STRING', '')}".removesuffix("?")
@@ -123,6 +143,8 @@ class _Wsgi:
         if size:
             served.body += environ["wsgi.input"].read(size)
             environ["wsgi.input"] = io.BytesIO(served.body)
+        elif has_body and environ.get("wsgi.input_terminated"):
+            environ["wsgi.input"] = io.BufferedReader(_KeptInput(served, environ["wsgi.input"]))
 
         def keep_and_start(status: str, given: Any, *more: Any) -> Any:
             served.status, served.response_headers = int(status[:3]), _lower_case(given)
@@ -171,7 +193,7 @@ def patch_uvicorn(module: Any) -> None:
 
 
 def patch_hypercorn(module: Any) -> None:
-    _report_ports()
+    _wrap_after(module.WSGIWrapper, "__init__", "app", _Wsgi)
 
     @around(module.ASGIWrapper, "__call__")
     async def _(call: Any, wrapper: Any, *given: Any) -> Any:
