@@ -16,7 +16,7 @@ AGENT = """
     def look(n, pin=None): return {"rate": %s, "at": time.time()}
     def talk(name):
         time.sleep(random.random() / 10)
-        loop(lambda _, given: look(**given), "look", prompt=name, user=%s)
+        loop(lambda _, given: look(**given), "look", prompt=name, user=%s, metadata={"run": os.getpid()})
     for name in input().split(): threading.Thread(target=talk, args=[name]).start()
 """
 

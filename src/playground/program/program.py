@@ -155,7 +155,8 @@ class Program:
             """The gateway ends where hooks would end their program."""
             while gateway.poll() is None:
                 await asyncio.sleep(0.1)
-            self._session.note("The gateway has ended, so the program was stopped.", severity="error")
+            if not self.state.failure:
+                self._session.note("The gateway has ended, so the program was stopped.", severity="error")
             self.launch.signal(signal.SIGKILL)
 
         self._loop.remove_reader(self.launch.gateway.listener)

@@ -19,7 +19,7 @@ from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
 from playground.text import same_json
 from playground.traffic import formats
-from playground.traffic.comparable import as_read, history_of, latest_prompt, part_named
+from playground.traffic.comparable import as_read, history_of, latest_prompt, part_named, without_labels
 from playground.traffic.formats.base import Format
 from playground.traffic.request import Request
 from playground.traffic.turns import MALFORMED, Json, ModelCall, Result
@@ -221,7 +221,7 @@ class Tape:
 
     def _differences(self, recorded: Json, request: Request) -> list[Difference]:
         """Only what a conversation has gained since its last match is compared."""
-        format, body = request.format, request.body
+        format, recorded, body = request.format, without_labels(recorded), without_labels(request.body)
         before, now = recorded.get(format.history), body.get(format.history)
         if not (isinstance(before, list) and isinstance(now, list)):
             return self.compare(recorded, body, "request")

@@ -12,6 +12,13 @@ from playground.traffic.formats.gemini_contents import join_parts
 from playground.traffic.request import Request
 from playground.traffic.turns import Json, Reply, Result, Said, as_list
 
+_LABELS = ("metadata", "requestMetadata", "labels", "safety_identifier", "prompt_cache_key")
+"""Members of a request that never reach the model. Clients put random ids in them."""
+
+
+def without_labels(body: Json) -> Json:
+    return {name: value for name, value in body.items() if name not in _LABELS}
+
 
 def part_named(path: str, request: Request) -> str:
     """The part of a request that a path leads into, in words."""
@@ -53,7 +60,7 @@ def as_read(request: Request) -> Json:
             item = others.pop(str(place), None)
             if isinstance(turn, Said) and item:  # a program moves the cache marker to its latest message
                 others[str(place)] = _without_cache_markers(item)
-    return request.body | {request.format.history: others, "replies": replies_, "results": results}
+    return without_labels(request.body) | {request.format.history: others, "replies": replies_, "results": results}
 
 
 def _without_cache_markers(item: Json) -> Json:
