@@ -45,7 +45,7 @@ _PLUMBING |= {
     "h11",
 }
 _PLUMBING |= {"aiohttp", "anyio", "pydantic", "pydantic_core", "jsonschema", "typing_extensions", "rich", "jinja2"}
-_PLUMBING |= {"opentelemetry", "langsmith", *(each.package for each in FRAMEWORKS)}
+_PLUMBING |= {"opentelemetry", "langsmith", "gevent", *(each.package for each in FRAMEWORKS)}
 """Installed packages that only pass a call along. Passing over them saves time and wrong guesses."""
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen")  # noqa: PTH120
 _OURS = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep  # noqa: PTH120
