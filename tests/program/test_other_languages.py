@@ -72,6 +72,19 @@ async def test_a_call_in_the_reply_to_an_unknown_request_is_held_back_from_node(
 
 
 @needs_node
+async def test_a_node_program_reads_nothing_from_a_models_websocket_without_leave():
+    source = """
+        const server = require("net").createServer((socket) =>
+            socket.write("HTTP/1.1 101 Switching\\r\\nConnection: Upgrade\\r\\nUpgrade: websocket\\r\\n\\r\\n"));
+        server.listen(0, "127.0.0.1", () => require("http").get(
+            `http://127.0.0.1:${server.address().port}/v1/realtime`,
+            { headers: { connection: "Upgrade", upgrade: "websocket" } },
+        ).on("upgrade", () => process.exit(0)));
+    """
+    assert (await watched(["node", "-e", source], approve="none")).status == 70
+
+
+@needs_node
 async def test_a_replay_sends_the_provider_no_get_through_node_http(providers):
     providers.script += ["Done."]
     source = """

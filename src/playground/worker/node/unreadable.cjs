@@ -1,5 +1,5 @@
-// Requests to a model that pass `fetch` and `node:http` by: undici's own `request`, and HTTP/2. Their replies cannot
-// be changed, so they are held back until the user allows the program to go on unwatched.
+// Requests to a model that pass `fetch` and `node:http` by: undici's own `request`, HTTP/2 and websockets. Their
+// replies cannot be changed, so they are held back until the user allows the program to go on unwatched.
 "use strict";
 
 const { AsyncLocalStorage } = require("node:async_hooks");
@@ -7,6 +7,7 @@ const channels = require("node:diagnostics_channel");
 const link = require("./link.cjs");
 
 const ENDPOINT = /(\/chat\/completions|\/responses|\/v1\/messages|generateContent|\/converse[\w-]*|\/invoke[\w-]*)(\?|$)/i;
+const SOCKET_ENDPOINT = /(\/realtime|\/responses|BidiGenerateContent\w*)(\?|$)/;
 const relayed = new AsyncLocalStorage();
 
 function holdBack(stream, origin, path) {
@@ -24,9 +25,15 @@ function patch() {
   const unwatched = new WeakSet();
   channels.subscribe("undici:request:create", ({ request }) => {
     if (!relayed.getStore() && request.method === "POST" && ENDPOINT.test(request.path)) unwatched.add(request);
+    if (request.upgrade && SOCKET_ENDPOINT.test(request.path)) unwatched.add(request);
   });
   channels.subscribe("undici:client:sendHeaders", ({ request, socket }) => {
     if (unwatched.has(request)) holdBack(socket, new URL(request.origin).origin, request.path);
+  });
+  channels.subscribe("http.client.request.start", ({ request }) => {
+    if (!request.hasHeader("upgrade") || !SOCKET_ENDPOINT.test(request.path)) return;
+    const hold = (socket) => holdBack(socket, `${request.protocol}//${request.host}`, request.path);
+    request.socket ? hold(request.socket) : request.once("socket", hold);
   });
   const http2 = require("node:http2");
   const { connect } = http2;
