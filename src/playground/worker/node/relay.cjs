@@ -143,12 +143,14 @@ class Relay {
 
   async inspect(upstream) {
     const type = typeOf((this.upstream = upstream));
-    if (upstream.ok && type.startsWith("application/json")) {
+    const isJson = type.startsWith("application/json");
+    const hasEnd = upstream.headers.has("content-length") || signs.request.test(this.body);
+    if (upstream.ok && upstream.body && isJson && hasEnd) {
       const data = asText(await upstream.clone().arrayBuffer().catch(() => "")); // the program meets the error as it reads
       const answer = signs.call.test(data) && (await this.report(data, true));
       return answer?.data ? this.response(asBytes(answer.data), answer.status, answer.content_type) : upstream;
     }
-    return upstream.ok && STREAM_TYPE.test(type) ? this.response(this.checked(upstream), upstream.status, type) : upstream;
+    return upstream.ok && upstream.body && (isJson || STREAM_TYPE.test(type)) ? this.response(this.checked(upstream), upstream.status, type) : upstream;
   }
 
   async *checked(upstream) {
