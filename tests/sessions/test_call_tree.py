@@ -87,7 +87,8 @@ def test_spans_nest(served):
 
 
 def test_show_indents(served):
-    assert "  │   │ > Find the order" in transcript.conversation(served, full=False)
+    lines = "\n".join(transcript.conversation(served, full=False)).splitlines()
+    assert "  │   │ > Find the order" in lines
 
 
 @pytest.mark.parametrize(
