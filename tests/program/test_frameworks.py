@@ -67,7 +67,8 @@ async def decide_and_replay(providers, monkeypatch, program):
     run = await watched(command(program), person)
     assert run.status == 0, run.output
     assert "All done." in run.output
-    assert sorted(re.findall(r"RAN \w+ [A-Z\d]+?(?=RAN|\s)", run.output)) == ["RAN check_stock KETTLE", "RAN refund 50"]
+    ran = re.findall(r"RAN \w+ (?:KETTLE|\d+)?", run.output)  # another thread may print before the line's end
+    assert sorted(ran) == ["RAN check_stock KETTLE", "RAN refund 50"], run.output
     calls = {call.tool: call for call in run.calls}
     assert [calls[name].status for name, _ in CALLS] == ["ok", "ok", "denied", "ok"]
     assert "12 in stock" in str(calls["check_stock"].result)
