@@ -22,7 +22,7 @@ _SMALLEST_SHARE = 600
 
 def headline(timeline: Timeline, call: Call) -> str:
     facts = [call.status, *filter(None, [call.timing]), *call.marks]
-    return f"{short_id(timeline, call)}  {call_line(call.tool, call.arguments)}  {' · '.join(facts)}"
+    return f"{call_line(call.tool, call.arguments)}  {short_id(timeline, call)}  {' · '.join(facts)}"
 
 
 def brief(call: Call) -> str:
