@@ -199,7 +199,9 @@ class Notebook(Lines, can_focus=True):
         strip = strips[offset] if offset < len(strips) else Strip([])
         if self._entries[index] is not self._selected or (offset == 0 and not strip.cell_length):
             return Strip([Segment(" "), *strip])
-        strip = Strip([Segment("▎", colours.primary if self.has_focus else colours.faint), *strip])
+        rules = 2 * next((each.text.count("┆ ") for each in strip), 0) if strip.text.startswith("┆ ") else 0
+        bar = Segment("▎", colours.primary if self.has_focus else colours.faint)  # beside the cell, however deep it is
+        strip = Strip([Segment(f" {strip.text[:rules]}"[:-1], colours.faint), bar, *strip.crop(rules)])
         return strip.extend_cell_length(self.width).apply_style(colours.selected) if self.has_focus else strip
 
     def action_move(self, step: int) -> None:
