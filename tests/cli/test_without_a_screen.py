@@ -71,7 +71,7 @@ def test_a_name_that_fits_no_one_call_is_refused(name, said):
 
 def test_a_long_session_keeps_its_failure_and_its_end_and_counts_the_rest():
     text = shown(recorded(*["x" * 5000] * 100, None, *["x" * 5000] * 400))
-    ids = re.findall(r"\)  (call_\d+x)  ", text)
+    ids = re.findall(r"^call_\d+x", text, re.M)
     assert len(text) < 9000
     assert {"call_100x", "call_500x"} <= set(ids)
     assert len(ids) + sum(map(int, re.findall(r"… (\d+) calls left out", text))) == 501

@@ -22,7 +22,7 @@ _SMALLEST_SHARE = 600
 
 def headline(timeline: Timeline, call: Call) -> str:
     facts = [call.status, *filter(None, [call.timing]), *call.marks]
-    return f"{call_line(call.tool, call.arguments)}  {short_id(timeline, call)}  {' · '.join(facts)}"
+    return f"{short_id(timeline, call)}\n{call_line(call.tool, call.arguments)}  {' · '.join(facts)}"
 
 
 def brief(call: Call) -> str:
