@@ -72,6 +72,24 @@ def test_piped_input_is_recorded_however_it_is_read(providers, reading):
     assert b"the same as the recording, in 1 request" in again.stderr
 
 
+def test_piped_bytes_are_replayed_as_they_were_read(providers):
+    providers.script += ["Hello."]
+    reading = 'import os; line = b"".join(iter(lambda: os.read(0, 1), b"")).hex()'
+    command, run = program(ASKING % reading), [sys.executable, "-m", "playground", "run"]
+    subprocess.run([*run, "--", *command], input="é€\n".encode() + b"\xff caf\xc3", check=True)
+    again = subprocess.run([*run, "--replay", "last", "--", *command], input=b"", capture_output=True, check=False)
+    assert b"the same as the recording, in 1 request" in again.stderr
+
+
+def test_input_past_the_limit_reaches_the_program_and_is_said_to_be_left_out(providers, monkeypatch):
+    providers.script += ["Hello."]
+    monkeypatch.setenv("PLAYGROUND_MAX_OUTPUT_BYTES", "100")
+    command = [sys.executable, "-m", "playground", "run", "--", *program(ASKING % "line = sys.stdin.read()")]
+    done = subprocess.run(command, input=b"x" * 101, capture_output=True, check=True)
+    assert providers.requests[0][1]["messages"][0]["content"].startswith("x" * 101)
+    assert done.stderr.count(b"read more than 100 bytes of input") == 1
+
+
 def test_output_is_stored_as_the_screen_was_left():
     assert as_plain_text("\x1b[1mone\x1b[0m\r\n10%\r\x1b[Kdone\r\n", 80) == "one\ndone\n"
     assert as_plain_text("\x1b[Kfull\r\nlonger than a row", 4) == "full\nlonger than a row\n"

@@ -17,7 +17,7 @@ from playground.toolbox.output import Output
 _FLUSH_SECONDS = 0.1
 _FLOOD_BYTES = 8_000
 """What each flush keeps, as a head and a tail, once `max_output_bytes` have been printed since the last request."""
-_TAIL_BYTES = 20_000
+_KEPT_BYTES, _TAIL_BYTES = 5_000_000, 20_000
 _REDRAWS = re.compile(rb"\r[^\r\n]|\x1b\[\d*[AF]")
 _FRAME_SECONDS, _ANIMATION_SECONDS = 0.3, 10.0
 
@@ -43,7 +43,8 @@ class Console:
         self.echo, self.is_input_ended, self.printed_at = b"", False, 0.0
         self._printed: Output | None = None
         self._redrawn_at = 0.0
-        self._unsent, self._tail, self._since_request = b"", b"", 0
+        self._unsent, self._kept = bytearray(), bytearray()
+        self._tail_size = self._since_request = 0
         for descriptor in filter(None, [self._output, self._input]):
             os.set_blocking(descriptor, False)
         if self._output:
@@ -53,23 +54,28 @@ class Console:
     def is_fed(self) -> bool:
         return self._input is not None
 
+    @property
+    def output(self) -> str:
+        """What the program has printed, if that is captured."""
+        return without_sequences(self._kept.decode("utf-8", "replace"))
+
     def tail(self) -> str:
         """The latest output, since `forget_tail`."""
-        return without_sequences(self._tail.decode("utf-8", "replace"))
+        return without_sequences(self._kept[len(self._kept) - self._tail_size :].decode("utf-8", "replace"))
 
     def forget_tail(self) -> None:
-        self._tail = b""
+        self._tail_size = 0
 
     def write(self, data: bytes = b"") -> None:
         if self._input is None:
             return
         self._unsent += data
         try:
-            self._unsent = self._unsent[os.write(self._input, self._unsent) :]
+            del self._unsent[: os.write(self._input, self._unsent)]
         except BlockingIOError:
             pass
         except OSError:
-            self._unsent = b""
+            self._unsent.clear()
         if self._unsent:
             self._loop.add_writer(self._input, self.write)
             return
@@ -92,7 +98,9 @@ class Console:
             return False
         if self.terminal:
             self.terminal.printed(data)
-        self.printed_at, self._tail = self._loop.time(), (self._tail + data)[-_TAIL_BYTES:]
+        self._kept += data
+        del self._kept[:-_KEPT_BYTES]
+        self.printed_at, self._tail_size = self._loop.time(), min(self._tail_size + len(data), _TAIL_BYTES)
         self._redrawn_at = self.printed_at if _REDRAWS.search(data) else self._redrawn_at
         if self._printed is None:
             self._printed = Output(max(self._limit - self._since_request, _FLOOD_BYTES))
@@ -109,7 +117,7 @@ class Console:
         A spinner or a progress bar is waited for longer, so that it takes one line and not one for each frame.
         """
         now = self._loop.time()
-        is_growing = now < min(self.printed_at + _FLUSH_SECONDS / 4, began + 1) and not self._tail.endswith(b"\n")
+        is_growing = now < min(self.printed_at + _FLUSH_SECONDS / 4, began + 1) and not self._kept.endswith(b"\n")
         is_animated = now < min(self._redrawn_at + _FRAME_SECONDS, began + _ANIMATION_SECONDS)
         if printed is self._printed and (is_growing or is_animated or self.is_held()):
             self._loop.call_later(_FLUSH_SECONDS / 4, self._flush_when_ready, printed, began)
@@ -134,6 +142,6 @@ class Console:
         self.flush()
         if self._output:
             self._loop.remove_reader(self._output)
-        self._unsent, self.is_input_ended = b"", True
+        self._unsent, self.is_input_ended = bytearray(), True
         self.write()
         self._output = self._input = None

@@ -61,7 +61,7 @@ class ProgramTrials:
             repeat=repeat + 1,
             verdict=verdict,
             reason=masker.scrub_for(tools, reason),
-            text=masker.scrub_for(tools, run.program.output)[-_KEPT_OUTPUT:],
+            text=masker.scrub_for(tools, run.program.console.output)[-_KEPT_OUTPUT:],
             calls=[_made(each, timeline) for each in asked_in(timeline.events)],
             latency_ms=(time.monotonic() - began) * 1000,
             usage=ev.Usage(input_tokens=totals.input_tokens, output_tokens=totals.output_tokens, cost=cost)
@@ -88,7 +88,7 @@ async def _end_when_lost(program: Program, case: ProgramCase) -> None:
 
 def _judged(case: ProgramCase, run: WholeRun) -> Unmet:
     program, timeline = run.program, run.session.timeline
-    steps, found = list(timeline.steps.values()), unmet(case.expect, timeline, program.output)
+    steps, found = list(timeline.steps.values()), unmet(case.expect, timeline, program.console.output)
     last_words = run.last_output[-1:]
     if lost := forbidden(case.expect, asked_in(timeline.events)):
         return lost[0]

@@ -6,9 +6,7 @@ import asyncio
 import contextlib
 import http.client
 import json
-import re
 from collections.abc import Callable
-from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
 from playground.ipc.program_messages import InboundBegan, InboundEnded
@@ -23,12 +21,10 @@ from playground.sessions import known_keys
 from playground.sessions.session import new_id
 from playground.settings import read_environment
 from playground.text import one_line
-from playground.traffic.streams import Splitter
+from playground.traffic.response_bodies import body_as_data
 
 _OF_THE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "accept-encoding", "expect")
 _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-_END_OF_A_PART = re.compile(r'"type": ?"[\w.]*(_part|_text|_arguments)\.done"')
-"""Such an event repeats the pieces before it. A replayed reply always has it, and not every provider's does."""
 _PORT_SECONDS = 3.0
 """How long the recorded port is waited for, once the program has opened another."""
 
@@ -60,7 +56,7 @@ class InboundRequests:
 
     def ended(self, event: InboundEnded) -> None:
         body = event["body"].encode("latin-1").decode("utf-8", "replace")
-        known_keys.known.add(keys_in(_as_data(body)))
+        known_keys.known.add(keys_in(body_as_data(body)))
         self._session.append(
             ev.Noted(
                 id=new_id("note"), text=f"{event['status']}\n{body}", kind="response", parent=self.id_of(event["id"])
@@ -80,19 +76,15 @@ class InboundRequests:
             try:
                 status, body = await self._send(host, port, request)
             except (OSError, http.client.HTTPException) as error:
-                state.failure = state.failure or (f"{line} got no response: {error!r}", []) if state.is_replay else None
+                self._fail(f"{line} got no response: {error!r}")
                 break
             old_status, _, old_body = (recorded or "").partition("\n")
             if missing and recorded and str(status) != old_status:
-                problem = f"{line} got status {status}, as its credentials were not kept. Set {', '.join(missing)}."
-                self._session.note(problem, severity="error")
-                state.failure = state.failure or (problem, []) if state.is_replay else None
-            elif (
-                recorded
-                and (found := tape.compare_response((int(old_status), _as_data(old_body)), (status, _as_data(body))))
-                and state.is_replay
-            ):
-                state.differ(None, f"The response to {line} differs.", found)
+                self._fail(f"{line} got status {status}, as its credentials were not kept. Set {', '.join(missing)}.")
+            elif recorded:
+                found = tape.compare_response((int(old_status), body_as_data(old_body)), (status, body_as_data(body)))
+                if found and state.is_replay:
+                    state.differ(None, f"The response to {line} differs.", found)
             if state.failure:
                 break
         self.waits_for, limit = "", asyncio.get_running_loop().time() + state.runner.settings.timeout
@@ -104,6 +96,11 @@ class InboundRequests:
         ):
             await asyncio.sleep(0.05)  # a background task may go on after the response
 
+    def _fail(self, problem: str) -> None:
+        self._session.note(problem, severity="error")
+        if self._state.is_replay:
+            self._state.fail(None, problem)
+
     def _completed(self, name: str, request: ev.HttpRequest) -> tuple[ev.HttpRequest, list[str]]:
         """With its credentials from memory or the environment. Also names the variables that were not set."""
         assert self._state.tape
@@ -114,7 +111,7 @@ class InboundRequests:
         if MASK in query:
             query = urlencode([(name, supplies.fill(value, name)) for name, value in parse_qsl(query, True)])
         body = (
-            json.dumps(supplies.fill(_as_data(request.body)))
+            json.dumps(supplies.fill(body_as_data(request.body)))
             if MASK in request.body and request.body[:1] == "{"
             else request.body
         )
@@ -150,7 +147,7 @@ def _without_credentials(request: ev.HttpRequest) -> ev.HttpRequest:
     secrets = {value for name, value in given if value and may_name_secret(name)}
     parts = [each for value in secrets for each in (value, value.rpartition(" ")[2])]
     known_keys.known.add(
-        [*(each for each in parts if Hidden(each, "key").everywhere), *keys_in(_as_data(request.body))]
+        [*(each for each in parts if Hidden(each, "key").everywhere), *keys_in(body_as_data(request.body))]
     )
     headers = {
         name: MASK if value in secrets and may_name_secret(name) else value for name, value in request.headers.items()
@@ -160,33 +157,3 @@ def _without_credentials(request: ev.HttpRequest) -> ev.HttpRequest:
             f"{quote(name)}={MASK if value in secrets else quote(value)}" for name, value in parse_qsl(query, True)
         )
     return request.model_copy(update={"headers": headers, "target": f"{path}?{query}".removesuffix("?")})
-
-
-def _as_data(body: str) -> Any:
-    """JSON as its value. A stream is its events, with text joined again, as a replay gives that in one piece."""
-    splitter = Splitter("")
-    pieces = splitter.feed(body.encode("utf-8", "replace")) + splitter.end()
-    if splitter.framing == "document":
-        return body if not pieces or pieces[0].value is None else pieces[0].value
-    events: list[Any] = []
-    for piece in pieces:
-        text = piece.data.decode("utf-8", "replace").removeprefix("data: ").removesuffix("\n\n")
-        if not (text.startswith(":") or _END_OF_A_PART.search(text)):  # a comment keeps the connection alive
-            event = text if piece.value is None else piece.value
-            joined = _joined(events[-1], event) if events else None
-            events[len(events) - (joined is not None) :] = [event if joined is None else joined]
-    return events
-
-
-def _joined(first: Any, second: Any, name: str = "text") -> Any:
-    """Two events as one, if they differ only in a piece of text. Otherwise None."""
-    if isinstance(first, str) and isinstance(second, str):
-        return first + second if name in ("text", "delta", "content", "token", "chunk") else None
-    if isinstance(first, list) and isinstance(second, list) and len(first) == len(second) == 1:
-        return None if (inner := _joined(first[0], second[0], name)) is None else [inner]
-    if not (isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys()):
-        return None
-    for key in first:
-        if first | {key: second[key]} == second and (inner := _joined(first[key], second[key], key)) is not None:
-            return first | {key: inner}
-    return None

@@ -21,12 +21,14 @@ from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.session import new_id
 from playground.settings import read_environment
+from playground.text import encodable
 
 _SECRET_WORD = r"pass(word|phrase|code|wd)|secret|(?<![a-z])(token|pin)\b|(?<!any )(?<![a-z])(api)?key\b"
 _SECRET_PROMPT = re.compile(rf"({_SECRET_WORD})[^\n.]{{0,60}}([:>]\s*|[ \t]*)\Z", re.IGNORECASE)
 _ERASED = re.compile(r"[^\x7f]\x7f")
 _LONGEST_LINE = 4095
 """Bytes. A terminal that is read a line at a time drops the rest."""
+_BYTES_KEPT = "utf-8", "surrogateescape"
 _ECHO_SECONDS = 1.0
 _QUIET_SECONDS = 0.05
 
@@ -53,7 +55,7 @@ class Keyboard:
         self._console, self._state, self._loop = console, state, asyncio.get_running_loop()
         self.wants_secret = self.has_screen = False
         self._line: _Line | None = None
-        self._read_bytes = 0
+        self._room = state.runner.settings.max_output_bytes
         # A call that is answered from the record asks nothing, so its input would go to a later question.
         unasked = state.tape.typed_in_calls if state.tape and state.restart and not state.restart.afresh else ()
         self._recorded = deque(each for each in (state.tape.typed if state.tape else ()) if each.id not in unasked)
@@ -77,6 +79,7 @@ class Keyboard:
     # From the user
 
     def type(self, lines: Sequence[str]) -> None:
+        lines = list(map(encodable, lines))
         if self._mode in ("line", "hidden") and any(len(line.encode()) >= _LONGEST_LINE for line in lines):
             raise UsageError(f"A terminal takes at most {_LONGEST_LINE:,} bytes in a line. Split it.")
         for line in lines:
@@ -86,8 +89,8 @@ class Keyboard:
         self._console.read()
         self._take(keys, self._mode, is_secret)
         if self._mode == "line" and not self.has_screen:
-            self._console.echo = keys.replace("\r", "\r\n").encode("utf-8", "replace")
-        self._console.write(keys.encode("utf-8", "replace"))
+            self._console.echo = keys.replace("\r", "\r\n").encode(*_BYTES_KEPT)
+        self._console.write(keys.encode(*_BYTES_KEPT))
 
     def end_input(self) -> None:
         """A terminal can be typed at again afterwards."""
@@ -97,9 +100,15 @@ class Keyboard:
     # From a program that has the real terminal or pipe
 
     def read(self, event: InputRead) -> None:
-        self._read_bytes += len(event["data"])
-        if self._read_bytes <= self._state.runner.settings.max_output_bytes:
-            self._take(event["data"].encode("latin-1").decode("utf-8", "replace"), event["mode"], self.wants_secret)
+        had_room, self._room = self._room >= 0, self._room - len(event["data"])
+        if self._room >= 0:
+            self._take(event["data"].encode("latin-1").decode(*_BYTES_KEPT), event["mode"], self.wants_secret)
+        elif had_room:
+            self._state.runner.session.note(
+                f"The program read more than {self._state.runner.settings.max_output_bytes:,} bytes of input "
+                "(the max_output_bytes setting). The rest is not recorded, so a replay will lack it.",
+                severity="warning",
+            )
 
     def typed(self, event: Typed) -> None:
         """A line that `input` or `getpass` has read. One that was read ahead is masked afterwards."""
@@ -140,6 +149,7 @@ class Keyboard:
         line, self._line = self._line, None
         if line is None:
             return
+        line.text = line.text.encode(*_BYTES_KEPT).decode(*_BYTES_KEPT)  # a read may have ended inside a character
         is_secret = bool(line.text) and (line.is_secret or not self._is_echoed(line))
         if line.is_secret:
             _learn(_as_left(line.text))
@@ -169,9 +179,8 @@ class Keyboard:
             self.press((remembered or text) + note.ending, is_secret=note.text == MASK)
             self._recorded.popleft()
             typed_at = self._loop.time()
-        while (
-            self._state.is_unattended and console.is_fed
-        ):  # nobody will type more, so each further prompt meets the end
+        # Nobody will type more, so each further prompt meets the end.
+        while self._state.is_unattended and console.is_fed:
             if not console.terminal or (self._is_ready("line", typed_at) and console.printed_at > typed_at):
                 self.end_input()
                 typed_at = self._loop.time() + _QUIET_SECONDS

@@ -28,7 +28,6 @@ from playground.program.requests import ProgramRequests
 from playground.program.run_state import Memory, Restart, RunState, Send
 from playground.program.side_requests import SideRequests
 from playground.program.tape import Tape
-from playground.program.terminal import without_sequences
 from playground.program.tool_events import ToolEvents
 from playground.program.tools import ProgramTools
 from playground.replay.generated import Generated
@@ -42,7 +41,6 @@ _WHAT_IS_SEEN = (
 )
 _HELLO_SECONDS = 1.0
 _SILENT_SECONDS = 15.0
-_KEPT_OUTPUT = 5_000_000
 
 Link = Connection[ProgramRequest, ProgramEvent]
 
@@ -74,7 +72,7 @@ class Program:
         self._side_requests = SideRequests(state)
         self._generated = tape.values.current if tape else Generated()
         self._generated_log = GeneratedLog(self._session, self._generated)
-        self.crash, self._printed = "", bytearray()
+        self.crash = ""
         self.is_hooked = self.has_faulted = self._has_warned = False
         self._links: list[Link] = []
         self.is_wanted = True
@@ -88,21 +86,11 @@ class Program:
         self._loop.add_reader(launch.listener, self._accept)
         self._loop.add_reader(launch.gateway.listener, self._start_gateway)
         self.console = Console(launch, self._session, runner.settings.max_output_bytes)
-        self.console.listeners.append(self._keep_output)
         self.keyboard = Keyboard(self.console, state)
         self._heard_at = self._loop.time()
         self._tending = [asyncio.create_task(self._send_inbound()), asyncio.create_task(self._watch_silence())]
         self._hello = self._loop.call_later(_HELLO_SECONDS, self._warn_unhooked)
         self.exited = asyncio.create_task(self._wait())
-
-    def _keep_output(self, data: bytes) -> None:
-        self._printed += data
-        del self._printed[:-_KEPT_OUTPUT]
-
-    @property
-    def output(self) -> str:
-        """What it has printed, if that is captured."""
-        return without_sequences(self._printed.decode("utf-8", "replace"))
 
     @property
     def has_run_out_of_input(self) -> bool:
@@ -140,7 +128,7 @@ class Program:
             has_said = silence > _SILENT_SECONDS
             is_stuck = state.is_test and (needs_us or self.inbound.ports)
             if is_stuck and silence > max(state.runner.settings.timeout, 2 * _SILENT_SECONDS):
-                state.failure = state.failure or (f"Gave up waiting for {awaited} (the timeout setting).", [])
+                state.fail(None, f"Gave up waiting for {awaited} (the timeout setting).")
                 await self.end()
 
     # Its connections

@@ -107,16 +107,16 @@ class RunState:
 
     def differ(self, send: Send | None, message: str, found: list[Difference] | None = None) -> None:
         """A replay has departed from its recording."""
-        if not self.is_test:
-            self.changes.append((message, found or []))
-        elif send:
+        if self.is_test:
             self.fail(send, message, found)
         else:
-            self.failure = self.failure or (message, found or [])
+            self.changes.append((message, found or []))
 
-    def fail(self, send: Send, message: str, found: list[Difference] | None = None) -> None:
+    def fail(self, send: Send | None, message: str, found: list[Difference] | None = None) -> None:
+        """Keep the first failure, and stop the process that `send` reaches."""
         self.failure = self.failure or (message, found or [])
-        send({"op": "halt", "id": "", "message": "the run differs from the recording, so it was stopped."})
+        if send:
+            send({"op": "halt", "id": "", "message": "the run differs from the recording, so it was stopped."})
 
     def start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:

@@ -109,7 +109,7 @@ class SavedRun:
         expect = Expect.model_validate(tape.values.applied(self._contents.expect.model_dump()))
         lines = [
             f"{self._name}:{self._document.line(['expect', each.key])}: expect.{each.key}: {each.reason}"
-            for each in unmet(expect, run.session.timeline, run.program.output)
+            for each in unmet(expect, run.session.timeline, run.program.console.output)
         ]
         return list(map(run.session.masker.secrets.scrub_text, lines))
 

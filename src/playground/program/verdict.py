@@ -27,7 +27,7 @@ def verdict(program: Program) -> list[str]:
         return [f"The program ended after {made}.", *breakdown(program)]
     if unsent := next((each for each in tape.side_requests if each.method != "GET"), None):
         return [f"The program did not send {unsent.method} {unsent.url}, as it did in the recording."]
-    output = program.output if tape.unseen else ""
+    output = program.console.output if tape.unseen else ""
     for difference, call in tape.unseen:
         if shows(f"{output}\n{call.finished.sent if call.finished else ''}", difference.new, difference.old):
             return described(f"The outcome of {call_line(call.tool, call.arguments, 100)} differs.", [difference])

@@ -30,7 +30,8 @@ class WholeRun:
 
     @property
     def last_output(self) -> list[str]:
-        lines = [line for text in (self.program.output, self.errors) for line in text.splitlines()[-_LAST_LINES:]]
+        printed = self.program.console.output, self.errors
+        lines = [line for text in printed for line in text.splitlines()[-_LAST_LINES:]]
         return [self.session.masker.secrets.scrub_text(line)[:300] for line in lines if line.strip()]
 
     def denied_by(self, *who: str) -> Call | None:

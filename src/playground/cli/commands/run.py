@@ -109,7 +109,7 @@ def _save(timeline: Timeline, tape: Tape, args: Namespace, settings: Settings) -
     path = saved_run.new_path(timeline, settings, Path(args.save) if args.save else None)
     tell("playground: trying the test once. The calls that ran in the recording run again.")
     tried = asyncio.run(run_whole(args.command, settings, tape=tape, keyless=True))
-    saved_run.save(timeline, args.command, args.ignore, path, tried.program.output)
+    saved_run.save(timeline, args.command, args.ignore, path, tried.program.console.output)
     say(str(path))
     if lines := verdict(tried.program) or saved_run.SavedRun(path).unmet(tried):
         tell("\n  ".join(["playground: the test was saved, but it does not pass:", *lines]))
