@@ -137,7 +137,7 @@ def test_figures_of_a_tool():
     (look,) = tool_statistics.collect([timeline, timeline])  # the second stands for a copy, whose calls count once
     assert look.cells()[:9] == [
         "look",
-        "25 (2 stand-in)",
+        "25 (2 mocked)",
         "2",
         "8%",
         "1",
@@ -175,7 +175,7 @@ def test_figures_across_sessions_on_the_command_line():
     copy_tea_shop()
     copy_tea_shop("a copy")
     write("sessions/damaged.jsonl", "nonsense")
-    done = playground("sessions", "--figures", "--json")
+    done = playground("sessions", "--statistics", "--json")
     refund = next(each for each in strict(done.stdout)["figures"] if each["tool"] == "refund")
     assert (refund["calls"], refund["failures"], refund["invalid_rate"], refund["requests"]) == (4, 1, 0.25, 8)
     assert 30 < refund["definition_tokens"] < 100

@@ -77,10 +77,10 @@ def test_masks_that_were_set_later_hold_in_every_export(name):
     ("name", "mark"),
     [
         ("json", '"stand_in": "{}", "cached"'),
-        ("markdown", "stand-in {}"),
-        ("html", '<span class="badge mark">stand-in {}</span>'),
+        ("markdown", "mock {}"),
+        ("html", '<span class="badge mark">mock {}</span>'),
         ("otlp", '"playground.stand_in", "value": {{"stringValue": "{}"'),
-        ("perfetto", '(stand-in {})", "cat": "call"'),
+        ("perfetto", '(mock {})", "cat": "call"'),
         ("messages", '"kind": "{}"'),
     ],
 )

@@ -46,9 +46,9 @@ def test_the_saved_session_of_format_1_opens_whole():
     assert (timeline.title, list(timeline.branches), timeline.branch.id) == ("The tea shop", ["main", "2"], "2")
     assert [(call.tool, call.status, *call.marks) for call in timeline.calls.values()] == [
         *[("order", "ok"), ("quote", "ok"), ("quote", "ok"), ("price", "ok", "edited"), ("refund", "denied")],
-        *[("refund", "ok", "stand-in answer"), ("refund", "invalid"), ("refnd", "invalid"), ("price", "ok", "cached")],
-        *[("catalogue", "ok"), ("refund", "error", "rerun"), ("quote", "ok", "stand-in result")],
-        *[("quote", "ok", "stand-in delay"), ("catalogue", "unknown")],
+        *[("refund", "ok", "mock answer"), ("refund", "invalid"), ("refnd", "invalid"), ("price", "ok", "cached")],
+        *[("catalogue", "ok"), ("refund", "error", "rerun"), ("quote", "ok", "mock result")],
+        *[("quote", "ok", "mock delay"), ("catalogue", "unknown")],
     ]
     assert len(list(timeline.calls.values())[9].result) == 1500  # from the side file
     messages = history.messages(timeline)
@@ -296,7 +296,7 @@ def test_search_title_and_delete():
 def test_show_needs_no_tools_and_changes_nothing():
     path = copy_tea_shop()
     brief, full, trace = (playground("show", "tea", *words).stdout for words in ([], ["--full"], ["--trace"]))
-    assert "refund(order_id=2)  ok · stand-in answer\n  Refunded." in brief
+    assert "refund(order_id=2)  ok · mock answer\n  Refunded." in brief
     assert "== Branch 2 (current) ==" in brief
     assert 'raise LookupError(f"no order {order_id}")' in full
     assert "tea 1499" in full

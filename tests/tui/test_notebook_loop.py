@@ -138,19 +138,19 @@ async def test_a_rerun_stops_at_the_first_line_or_at_the_exception(start):
         assert [call.status for call in user.calls] == ["error", "error", "cancelled"]
 
 
-async def test_a_pinned_tool_does_not_run_and_is_marked(start, model):
+async def test_a_mocked_tool_does_not_run_and_is_marked(start, model):
     model.script(calls(("average", {"values": [1]})))
     async with driving(await start(MENDED)) as user:
         await user.press("f2", "p")
         await user.gets_dialog()
         await user.press("down", "enter")
-        await user.sees("Stand-in error")
+        await user.sees("Mock error")
         await user.press(*"down", "enter")
-        await user.sees("pinned")
+        await user.sees("has a mock error")
         await user.says("go")
         await user.waits(1)
         assert (model.answers(), user.calls[0].started) == (["Error: ToolError: down"], None)
-        assert "stand-in error" in user.screen
+        assert "  mock error" in user.screen
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ SCENES = [
     *("approval", "panes", "save"),
 ]
 PLACES = {"MainScreen", "ArgumentsDialog", "ChoiceDialog", "Viewer", "WideTrace", "ProvidersDialog", "FindingsDialog"}
-PLACES |= {"PageDialog", "LineDialog", "Browser", "FiguresDialog", "TextDialog", "ModelPicker", "SettingsDialog"}
+PLACES |= {"PageDialog", "LineDialog", "Browser", "StatisticsDialog", "TextDialog", "ModelPicker", "SettingsDialog"}
 PLACES |= {"PaletteScreen", "ResultsDialog", "debugger", "approval"}
 
 

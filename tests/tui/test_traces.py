@@ -265,7 +265,7 @@ async def test_figures_for_the_session_and_for_all(start, size):
     save(long_chat(7))
     async with driving(await start(TOOLS, saved=store.read(copy_tea_shop())), size) as user:
         await user.press("ctrl+t")
-        await user.sees("Figures: this session")
+        await user.sees("Statistics: this session")
         await user.sees("25%")
         await user.press("end")
         await user.sees("estimated tokens")

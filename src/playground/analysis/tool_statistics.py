@@ -93,7 +93,7 @@ class Figures:
         tokens = [self.definition_tokens, self.definition_tokens_total, self.result_tokens]
         return [
             one_line(self.tool, 40),
-            f"{self.calls:,}" + (f" ({self.stand_ins:,} stand-in)" if self.stand_ins else ""),
+            f"{self.calls:,}" + (f" ({self.stand_ins:,} mocked)" if self.stand_ins else ""),
             f"{self.failures:,}",
             f"{self.invalid / self.calls:.{1 if 0 < self.invalid * 100 < self.calls else 0}%}" if self.calls else "-",
             f"{self.cache_hits:,}",

@@ -25,7 +25,7 @@ PHASE_NAMES: dict[PhaseKind, str] = {
     "writing": "writing",
     "validation": "validation",
     "approval": "waiting for approval",
-    "delay": "stand-in delay",
+    "delay": "mock delay",
     "queue": "waiting for the worker",
     "run": "running",
     "debugger": "in the debugger",
@@ -96,8 +96,9 @@ class Bar:
 
     @property
     def figure(self) -> str:
-        """Empty for a call whose tool did not run."""
-        return "" if self.kind == "call" and self.own_ms == 0 else duration(self.own_ms)
+        """Empty for a call whose tool did not run, and where the status already says "unknown"."""
+        is_said = self.status == "unknown" and self.own_ms is None
+        return "" if is_said or (self.kind == "call" and self.own_ms == 0) else duration(self.own_ms)
 
     @property
     def marks(self) -> list[str]:

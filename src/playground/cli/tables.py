@@ -1,4 +1,4 @@
-"""Printing figures and other tables as aligned text."""
+"""Printing statistics and other tables as aligned text."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> Itera
         yield "  ".join(gaps[n] + cell if n in right else cell + gaps[n] for n, cell in enumerate(row)).rstrip()
 
 
-def say_figures(timelines: Iterable[Timeline], settings: Settings, as_json: bool) -> None:
+def say_statistics(timelines: Iterable[Timeline], settings: Settings, as_json: bool) -> None:
     tools = tool_statistics.collect(timelines)
     if tools:
         asyncio.run(_count_tokens(tools, settings))

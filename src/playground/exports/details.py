@@ -35,7 +35,7 @@ def sections(call: Call, size: int) -> dict[str, str]:
         "Sent to the model": call.sent if call.in_conversation and says_more else "",
     }
     shown = [(title, cut(value, size)) for title, value in texts.items()]
-    shown.insert(2, (f"Result (stand-in {call.stand_in})" if call.stand_in else "Result", result))
+    shown.insert(2, (f"Result (mock {call.stand_in})" if call.stand_in else "Result", result))
     return {title: text for title, text in shown if text}
 
 

@@ -91,7 +91,7 @@ class _Page:
         yield "</p></header><main>"
         for branch, entries in timeline.tree.sections():
             yield from self._branch(branch, entries)
-        yield from self._figures()
+        yield from self._statistics()
         yield "</main></body></html>"
 
     def _branch(self, branch: Branch, entries: list[Entry]) -> Iterator[str]:
@@ -169,7 +169,7 @@ class _Page:
         yield "<details open>" if call.attachments else "<details>"
         yield f"<summary><code>{_text(call_line(call.tool, call.arguments, 120))}</code>"
         yield f'{_badges(bar)}<span class="facts"> {call.timing}</span></summary>'
-        decided = f"decided by {call.decided.by}" if call.decided else ""
+        decided = f"decided by {call.decider}" if call.decided else ""
         dropped = call.finished.spans_dropped if call.finished else 0
         yield _facts([call.spec.source if call.spec else "", decided, f"{dropped:,} spans not kept" if dropped else ""])
         yield self._timing(bar)
@@ -182,9 +182,10 @@ class _Page:
                 yield f"<details><summary>{_text(one_line(span.name))}</summary>{''.join(blocks)}</details>"
         yield "</details>"
 
-    def _figures(self) -> Iterator[str]:
+    def _statistics(self) -> Iterator[str]:
         if called := [each for each in tool_statistics.collect([self._timeline]) if each.calls]:
-            yield f"<h2>Figures</h2><table><tr>{''.join(f'<th>{name}</th>' for name in tool_statistics.HEADINGS)}</tr>"
+            headings = "".join(f"<th>{name}</th>" for name in tool_statistics.HEADINGS)
+            yield f"<h2>Statistics</h2><table><tr>{headings}</tr>"
             for each in called:
                 cells = each.cells()[: len(tool_statistics.HEADINGS)]
                 yield f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in cells)}</tr>"

@@ -69,7 +69,7 @@ def _call(call: Call) -> Iterator[str]:
     yield f"### Call {_code(call.tool)}: {call.status}"
     facts = [*filter(None, [call.timing]), *call.marks]
     if call.decided:
-        facts.append(f"decided by {_code(call.decided.by)}")
+        facts.append(f"decided by {_code(call.decider)}")
     yield " · ".join(facts)
     for title, text in sections(call, _MAX_BLOCK).items():
         yield from (f"{title}:", _fence(text))

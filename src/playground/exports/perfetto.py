@@ -80,7 +80,7 @@ def _slice(bar: Bar, origin: float) -> _Slice:
     for kind, start, end in bar.phases if bar.kind != "span" else []:
         held, children = (children, []) if kind == "run" and all(each.span for each in bar.children) else ([], children)
         inner.append(_Slice(PHASE_NAMES[kind], kind, micros(start), micros(end), {}, held))
-    name = bar.label + "".join(f" ({mark})" for mark in bar.marks if mark.startswith("stand-in"))
+    name = bar.label + "".join(f" ({mark})" for mark in bar.marks if mark.startswith("mock"))
     name += " (duration unknown)" * (bar.own_ms is None)
     args = {"status": bar.status} | {key: value for key, value in _args(bar).items() if value is not None}
     return _Slice(name, bar.kind, micros(bar.start), micros(bar.end), args, inner + children)

@@ -259,8 +259,8 @@ class ProgramCalls:
         )
         source.finish(Outcome(result="The program went on, unwatched.", timed=False))
         caution = (
-            "This traffic may hold tool calls, and cannot be read. They would run unseen, unless a framework's seam "
-            "stops them. Yes lets the program go on, and anything else ends it."
+            "This traffic may hold tool calls, and cannot be read. They would run unseen, unless a supported "
+            "framework runs them. Yes lets the program go on, and anything else ends it."
         )
         self.propose(source, None, caution=caution)
         return await source.decided

@@ -28,7 +28,7 @@ def lost_state_warning(call: Call, old: Call | None, skipped: Sequence[Call]) ->
     names = ", ".join(dict.fromkeys(each.tool for each in related[-3:]))
     return (
         f"{call.tool} may need what {names} kept in memory, which was answered from the record and did not run. "
-        f'Select {call.tool}, press R and choose "afresh" to run the earlier calls again.'
+        f'Select {call.tool}, press R and choose "Repeat earlier calls".'
     )
 
 

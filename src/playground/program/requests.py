@@ -25,7 +25,7 @@ from playground.traffic.turns import Json
 
 _NO_TOOLS = (
     "This request offers no tools. If the program reads calls from the model's text, "
-    "only those that go through a framework's seam can be seen and approved."
+    "only those that a supported framework runs can be seen and approved."
 )
 _REMEMBERED = 500
 _NUMBERED = re.compile(r"[^/]*\d[^/]*")

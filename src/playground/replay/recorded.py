@@ -81,7 +81,7 @@ def why_not(call: Call) -> str:
     if call.status == "denied":
         return "it was denied"
     if call.stand_in and (call.stand_in != "delay" or call.status not in ("ok", "error")):
-        return "a stand-in answered it"
+        return "a mock answered it"
     if call.finished is None or call.status in ("cancelled", "unknown"):
         return "the trace holds no outcome for it" if call.origin == "import" else "it did not finish"
     if call.finished.sent == NOT_TRACED:

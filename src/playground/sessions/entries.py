@@ -222,8 +222,15 @@ class Call:
 
     @property
     def timing(self) -> str:
-        """Its duration in words. Empty if the tool did not run, as for a call that was denied or answered."""
-        return "" if self.duration_ms == 0 else time_taken(self.duration_ms)
+        """Its duration in words. Empty if the tool did not run, or if the status already says "unknown"."""
+        is_said = self.status == "unknown" and self.duration_ms is None
+        return "" if is_said or self.duration_ms == 0 else time_taken(self.duration_ms)
+
+    @property
+    def decider(self) -> str:
+        """Who decided, for a reader. Records keep a mock under the name "stand-in"."""
+        by = self.decided.by if self.decided else ""
+        return "a mock" if by == "stand-in" else by
 
     @property
     def stand_in(self) -> ev.StandInKind | None:
@@ -256,7 +263,7 @@ class Call:
         """What a reader must know besides the status."""
         flags = {
             "tool reported an error": self.reported_error,
-            f"stand-in {self.stand_in}": self.stand_in is not None,
+            f"mock {self.stand_in}": self.stand_in is not None,
             "written as text, made a call by you": self.proposed.from_text,
             "PASSED NO GATE": self.proposed.ungated,
             "resumed": self.proposed.resumes is not None,

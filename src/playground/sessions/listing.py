@@ -41,8 +41,9 @@ class Summary:
 
     @property
     def facts(self) -> str:
-        calls = count(self.calls, "call") + (f" ({self.failures:,} not ok)" if self.failures else "")
-        parts = [count(self.turns, "turn") if self.turns else "", calls, *self.models[-1:]]
+        calls, failures = count(self.calls, "call"), f"{self.failures:,} not ok" if self.failures else ""
+        calls = "" if self.title.startswith(f"{calls} by ") else calls
+        parts = [count(self.turns, "turn") if self.turns else "", calls, failures, *self.models[-1:]]
         return " · ".join(filter(None, [*parts, "partly damaged" if self.problems else ""]))
 
     def matches(self, query: str) -> bool:

@@ -21,7 +21,7 @@ from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
 from playground.tui.sessions.browser import Browser
 from playground.tui.sessions.import_dialog import ImportDialog
-from playground.tui.sessions.statistics_dialog import FiguresDialog
+from playground.tui.sessions.statistics_dialog import StatisticsDialog
 from playground.tui.theme import BOLD, Palette
 from playground.tui.tools.tools_pane import ToolList, ToolsPane
 from playground.tui.traces.trace import TraceView
@@ -38,7 +38,7 @@ _PLACES: dict[str, list[type[Widget]]] = {
     "In a form": [ArgumentsDialog, Field],
     "In the debugger": [DebuggerPane],
     "In the viewer": [Viewer],
-    "In the list of sessions, and the figures": [Browser, FiguresDialog],
+    "In the list of sessions, and the statistics": [Browser, StatisticsDialog],
     "In the model's settings": [SettingsDialog],
     "In a trace's conversations": [ImportDialog],
     "In an MCP resource or prompt": [ReadingDialog],

@@ -152,7 +152,7 @@ class MainScreen(Screen[None]):
         with contained(self):
             self.notebook.show(timeline, catalog, changed | ticking)
         self.prompt.tools = catalog.tools
-        marks = dict.fromkeys(engine.config.withheld, "off") | dict.fromkeys(engine.runner.gate.stand_ins, "pinned")
+        marks = dict.fromkeys(engine.config.withheld, "off") | dict.fromkeys(engine.runner.gate.stand_ins, "mock")
         with contained(self):
             self.tools.list.show(catalog, self._calls.copy(), marks)
         with contained(self):

@@ -171,12 +171,12 @@ class EngineVerbs:
         self._runner.policy.rules += [rule] if is_saved else []
         self._runner.allow(rule)
 
-    def is_pinned(self, tool: str) -> bool:
+    def is_mocked(self, tool: str) -> bool:
         return tool in self._runner.gate.stand_ins
 
-    def pin(self, tool: str, stand_in: StandIn | None) -> None:
+    def mock(self, tool: str, mock: StandIn | None) -> None:
         self._runner.gate.stand_ins.pop(tool, None)
-        self._runner.gate.stand_ins |= {tool: stand_in} if stand_in else {}
+        self._runner.gate.stand_ins |= {tool: mock} if mock else {}
         self._runner.reconsider()
 
     # Other features that are built on the engine

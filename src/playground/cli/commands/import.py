@@ -81,7 +81,7 @@ def _summary(records: list[dict[str, Any]], total: int, only_listed: bool) -> st
     if only_listed or not records:
         return f"{taken}. Nothing was saved."
     old = sum(not each["new"] for each in records)
-    advice = f"playground --resume {records[0]['id']}" if len(records) == 1 else "playground sessions --figures"
+    advice = f"playground --resume {records[0]['id']}" if len(records) == 1 else "playground sessions --statistics"
     return f"Imported {taken}{f' ({old:,} already saved)' * bool(old)}. Next: {advice}"
 
 

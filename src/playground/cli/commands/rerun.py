@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("words", nargs="*", metavar="key=value", help="arguments to change")
     parser.add_argument("--session", default="last", help="where the call is, and the rerun is added (default: last)")
     parser.add_argument("--live", action="store_true", help="let a program go on after the call, with its real model")
-    parser.add_argument("--afresh", action="store_true", help="run a program's earlier calls again, through approval")
+    parser.add_argument("--repeat-earlier", action="store_true", help="run a program's earlier calls again too")
     parser.add_argument("--full", action="store_true", help="whole values, tracebacks and printed output")
     options.local_variables(parser)
     options.approve(parser)
@@ -47,8 +47,8 @@ def run(args: Namespace, settings: Settings) -> int:
     call = find_call(saved.timeline, args.call)
     if call.origin == "program" and not settings.flags & {"tools", "agent", "mcp"}:
         return asyncio.run(_in_program(saved, call, args, settings))
-    if args.command or args.live or args.afresh:
-        raise UsageError("A command, --live and --afresh are for a call that is rerun in its program.")
+    if args.command or args.live or args.repeat_earlier:
+        raise UsageError("A command, --live and --repeat-earlier are for a call that is rerun in its program.")
     return asyncio.run(_with_tools(saved, call, args, settings))
 
 
@@ -64,7 +64,7 @@ async def _in_program(saved: Saved, call: Call, args: Namespace, settings: Setti
             tell(notice)
         call = session.timeline.calls[call.id]
         arguments = _arguments(session, call, args.words) if args.words else None
-        how = Restart(arguments, afresh=args.afresh, is_unattended=True, goes_on=args.live)
+        how = Restart(arguments, afresh=args.repeat_earlier, is_unattended=True, goes_on=args.live)
         if again := await program_rerun.rerun(command, session, call, how, settings):
             return _report(session, call, again, args, settings)
     tell(f"The program did not come back to {call.tool}, so it was not rerun.")

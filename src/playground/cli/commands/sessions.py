@@ -17,14 +17,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.json_output(parser)
     job = parser.add_mutually_exclusive_group()
     job.add_argument("--search", metavar="WORDS", default="", help="only the sessions that hold all of these words")
-    job.add_argument("--figures", action="store_true", help="figures for each tool, across all sessions")
+    job.add_argument("--statistics", "--figures", action="store_true", help="for each tool, across all sessions")
     job.add_argument("--title", nargs=2, metavar=("SESSION", "TITLE"), help="give a session a title")
     job.add_argument("--delete", metavar="SESSION", help="delete a session, after asking")
     parser.add_argument("--yes", action="store_true", help="delete without asking")
 
 
 def run(args: Namespace, settings: Settings) -> int:
-    from playground.cli.tables import say_figures
+    from playground.cli.tables import say_statistics
     from playground.sessions import listing, store
 
     folder = Path(settings.sessions)
@@ -34,9 +34,9 @@ def run(args: Namespace, settings: Settings) -> int:
         store.retitle(_saved_file(args.title[0], folder), args.title[1])
     elif args.delete is not None:
         _delete(_saved_file(args.delete, folder), args.yes)
-    elif args.figures:
+    elif args.statistics:
         errors: list[str] = []
-        say_figures(listing.timelines(folder, errors), settings, args.json)
+        say_statistics(listing.timelines(folder, errors), settings, args.json)
         for error in errors:
             tell(error)
     else:

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 def answer_dialog(tool: str) -> TextDialog[list[Any]]:
     """The result is in a list, so that a typed null is not taken for a closed dialog."""
-    explanation = "Text or JSON. The tool does not run, and the cell is marked as a stand-in."
+    explanation = "Text or JSON. The tool does not run, and the cell is marked as a mock."
     return TextDialog(f"Answer in place of {tool}", lambda text: [typed_value(text, set())], explanation, verb="answer")
 
 

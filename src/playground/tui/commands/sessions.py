@@ -1,4 +1,4 @@
-"""Sessions: starting, opening, titling and exporting one, and looking into its trace, figures and values."""
+"""Sessions: starting, opening, titling and exporting one, and looking into its trace, statistics and values."""
 
 from __future__ import annotations
 
@@ -121,11 +121,11 @@ async def give_title(ui: Workbench) -> None:
         session.append(ev.Titled(title=title))
 
 
-@command("session.figures", "Figures for each tool: failures, durations and tokens", "ctrl+t")
+@command("session.figures", "Statistics for each tool: failures, durations and tokens", "ctrl+t")
 async def show_figures(ui: Workbench) -> None:
-    from playground.tui.sessions.statistics_dialog import FiguresDialog
+    from playground.tui.sessions.statistics_dialog import StatisticsDialog
 
-    await ui.ask(FiguresDialog(ui))
+    await ui.ask(StatisticsDialog(ui))
 
 
 @command("trace.wide", "Show the trace at full width", "w", hint="waterfall", rank=35)

@@ -1,4 +1,4 @@
-"""Calling a tool by hand, pinning it, and what it is told about the user."""
+"""Calling a tool by hand, mocking it, and what it is told about the user."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from playground.errors import UsageError
 from playground.ipc.definition import ToolSpec
 from playground.sessions.entries import Call
 from playground.sessions.masker import arguments_lost
-from playground.text import as_json, one_line, strict_json
+from playground.text import as_json, strict_json
 from playground.tui.commands.registry import command, condition
 from playground.tui.workbench import Workbench
 
@@ -54,8 +54,8 @@ async def call_selected(ui: Workbench) -> None:
         await call_with_form(ui, spec)
 
 
-@command("tool.pin", "Pin the tool to a stand-in result, error or delay", "p", has_tool, "pin", rank=30)
-async def pin(ui: Workbench) -> None:
+@command("tool.pin", "Mock the tool: a fixed result, an error or a delay", "p", has_tool, "mock", rank=30)
+async def mock_tool(ui: Workbench) -> None:
     from playground.engine.arguments import typed_value
     from playground.tui.widgets.dialogs import ChoiceDialog, TextDialog
 
@@ -66,23 +66,20 @@ async def pin(ui: Workbench) -> None:
         "error": ("Error", "The message of a failure, given in place of a run"),
         "delay": ("Delay", "Seconds to wait before the tool really runs"),
     }
-    choices |= {"off": ("Unpin", "Run the real tool again")} if ui.is_pinned(spec.name) else {}
-    kind = await ui.ask(ChoiceDialog(f"Stand-in for {spec.name}", choices))
+    choices |= {"off": ("No mock", "Run the real tool again")} if ui.is_mocked(spec.name) else {}
+    kind = await ui.ask(ChoiceDialog(f"Mock {spec.name}", choices))
     if kind == "off":
-        ui.pin(spec.name, None)
-        ui.session.note(f"{spec.name} is no longer pinned")
+        ui.mock(spec.name, None)
+        ui.session.note(f"{spec.name} is no longer mocked")
     elif kind:
         convert = {
             "result": lambda text: StandIn("result", typed_value(text, set())),
             "error": lambda text: StandIn("error", text.strip() or "The tool failed."),
             "delay": lambda text: StandIn("delay", _seconds(text)),
         }[kind]
-        if stand_in := await ui.ask(TextDialog(f"Stand-in {kind}", convert, choices[kind][1], verb="pin")):
-            ui.pin(spec.name, stand_in)
-            ui.session.note(
-                f"{spec.name} is pinned to a stand-in {kind}"
-                + (f": {one_line(stand_in.value, 60)}" if kind == "delay" else "")
-            )
+        if mock := await ui.ask(TextDialog(f"Mock {kind}", convert, choices[kind][1], verb="mock")):
+            ui.mock(spec.name, mock)
+            ui.session.note(f"{spec.name} has a mock {kind}" + (f": {mock.value:g} s" if kind == "delay" else ""))
     ui.select(ui.selected)
 
 

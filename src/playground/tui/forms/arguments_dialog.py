@@ -40,7 +40,7 @@ class ArgumentsDialog(Dialog[Validated]):
     ]
 
     def __init__(self, title: str, spec: ToolSpec, values: dict[str, Any] | str, check: Check) -> None:
-        """`values` may be text that is not yet valid JSON, for the user to mend."""
+        """`values` may be text that is not yet valid JSON, for the user to correct."""
         super().__init__(title)
         self.draft = values
         self._spec, self._check = spec, check

@@ -82,7 +82,7 @@ def _title(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> None
     if decided := call.decided:
         waited = f" after {duration(decided.waited_ms)}" if decided.waited_ms > 20 else ""
         by_hand = decided.by == "you" and timeline.needs_no_approval(call)
-        page.say("called by hand" if by_hand else f"{_VERBS[decided.verdict]} by {decided.by}{waited}", colours.muted)
+        page.say("called by hand" if by_hand else f"{_VERBS[decided.verdict]} by {call.decider}{waited}", colours.muted)
     if marks := call.marks + ["ran on older code"] * is_stale(call, catalog):
         page.say(" · ".join(marks), colours.warning)
 

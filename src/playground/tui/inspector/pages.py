@@ -28,7 +28,7 @@ _SOURCE_LINES = 120
 WHOLE = {"size": 20_000, "lines": 600}
 
 
-def tool_page(page: Page, spec: ToolSpec, pinned: StandIn | None) -> None:
+def tool_page(page: Page, spec: ToolSpec, mock: StandIn | None) -> None:
     colours = page.colours
     page.say(spec.name, BOLD)
     traits = {
@@ -40,8 +40,8 @@ def tool_page(page: Page, spec: ToolSpec, pinned: StandIn | None) -> None:
         f"masks {', '.join(spec.trace_mask)}": spec.trace_mask,
     }
     page.say(" · ".join([spec.source, *(trait for trait, holds in traits.items() if holds)]), colours.muted)
-    if pinned:
-        page.say(f"Pinned to a stand-in {pinned.kind}: {one_line(pinned.value)}", colours.warning)
+    if mock:
+        page.say(f"Mock {mock.kind}: {one_line(mock.value)}", colours.warning)
     for note in spec.notes:
         page.say(f"! {note}", colours.warning)
     page.heading("Description")
@@ -84,7 +84,7 @@ def schema_page(page: Page, spec: ToolSpec) -> None:
     page.say("As LiteLLM is given it · P: by provider", page.colours.muted)
     page.value(spec.as_openai(), **WHOLE)
     if spec.original_schema is not None:
-        page.heading(f"Mended from what {spec.kind} would send")
+        page.heading(f"Repaired from what {spec.kind} would send")
         page.add(diff_text(unified(spec.original_schema, spec.input_schema)[:300], page.colours))
 
 

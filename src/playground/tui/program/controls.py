@@ -153,8 +153,8 @@ class ProgramControls(Overrides):
 
         call = ui.selected if isinstance(ui.selected, Call) else None
         choices = {
-            "record": ("To this call", "Earlier calls are answered from the record"),
-            "afresh": ("To this call, afresh", "Earlier calls run again, through approval"),
+            "record": ("Back to this call", "Earlier calls are answered from the record"),
+            "afresh": ("Repeat earlier calls", "They run again, through approval, up to this call"),
         }
         choices = (choices if call else {}) | {"anew": ("From the start", "The model is asked again")}
         if chosen := await ui.ask(ChoiceDialog("Restart the program", choices)):

@@ -1,1 +1,1 @@
-"""The list of saved sessions, and the figures across them."""
+"""The list of saved sessions, and the statistics across them."""

@@ -86,7 +86,7 @@ async def choose_file(ui: Workbench, named: str = "") -> Path | None:
     trace, found = await _read(ui, path)
     if trace.problems:
         more = [f"`playground import --list` names the other {len(trace.problems) - 5}."] * (len(trace.problems) > 5)
-        ui.notify("\n".join(trace.problems[:5] + more), title="Passed over", severity="warning")
+        ui.notify("\n".join(trace.problems[:5] + more), title="Skipped", severity="warning")
     if not (chosen := found if len(found) == 1 else await ui.ask(ImportDialog(path.name, found))):
         return None
     if refusal := next(filter(None, (each.refusal_in(folder) for each in chosen)), ""):

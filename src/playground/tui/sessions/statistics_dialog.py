@@ -1,4 +1,4 @@
-"""The screen of figures for each tool."""
+"""The screen of statistics for each tool."""
 
 from __future__ import annotations
 
@@ -26,14 +26,14 @@ _GROUPS = ([1, 2, 3, 4], [5, 6, 7, 8], [9, 10, 11])  # counts, durations and tok
 _ERRORS_SHOWN = 5
 
 
-class FiguresDialog(Dialog[None]):
+class StatisticsDialog(Dialog[None]):
     DEFAULT_CSS = """
-    FiguresDialog.-large > #box { width: 140; max-width: 100%; padding: 1 1 0 1; }
+    StatisticsDialog.-large > #box { width: 140; max-width: 100%; padding: 1 1 0 1; }
     """
     BINDINGS = [Binding("s", "scope", "This session or all saved ones", id="figures.scope")]
 
     def __init__(self, ui: Workbench) -> None:
-        super().__init__("Figures", large=True)
+        super().__init__("Statistics", large=True)
         self._ui = ui
         self._all = False
         self._document = DrawingView()
@@ -53,7 +53,7 @@ class FiguresDialog(Dialog[None]):
 
     async def _work(self) -> None:
         ui, errors = self._ui, list[str]()
-        self.query_one("#box").border_title = f"Figures: {'all saved sessions' if self._all else 'this session'}"
+        self.query_one("#box").border_title = f"Statistics: {'all saved sessions' if self._all else 'this session'}"
         self._show([], "Reading…", errors)
         saved = listing.timelines(Path(ui.settings.sessions), errors)
         tools = await asyncio.to_thread(tool_statistics.collect, saved if self._all else [ui.timeline])

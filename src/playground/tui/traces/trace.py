@@ -245,7 +245,7 @@ class TraceView(CursorLines):
         if bar.status != "ok":
             sign = "…" if bar.status == "running" else STATUS_SIGNS.get(bar.status, "■")
             line.append(f"{sign} ", colours.accent if bar.status == "running" else colours.status(bar.status))
-        if any(mark.startswith("stand-in") for mark in bar.marks):
+        if any(mark.startswith("mock") for mark in bar.marks):
             line.append("≈ ", colours.warning)
         label = bar.label.rpartition("/")[2] if bar.kind == "model" else bar.label
         styles = {"model": colours.primary, "span": colours.muted}
