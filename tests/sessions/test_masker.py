@@ -229,3 +229,26 @@ def test_a_new_field_is_masked_unless_it_is_declared_safe():
     assert masked.remark == "use [masked]"
     assert masked.remarks == ("[masked]",)
     assert masked.reference == secret
+
+
+@pytest.mark.parametrize(
+    ("secret", "fields", "result"),
+    [
+        (SECRET, [], {"deep": [f"<{SECRET}>"]}),
+        (SECRET, [], json.dumps(json.dumps(json.dumps(SECRET)))),
+        ("zebra9137", [], {"zebra9137": 1}),
+        ("9137", [], [9137]),
+        ("zebra9137", [], "it began zebra91..."),
+        ("zebra9137", [], "…bra9137"),
+        ("zebra9137", [], "zebra\n[Cut after 5 characters]"),
+        ("zebra9137", ["api_pin"], {"user.API--Pin": "x"}),
+        ("zebra9137", ["pin"], "PİN=4321"),
+        ("zebra9137", ['the"pin'], {'the"pin': "x"}),
+    ],
+)
+@pytest.mark.parametrize("others", [0, 150])
+def test_the_search_of_an_events_json_misses_nothing_that_a_walk_would_mask(secret, fields, result, others):
+    masker = Masker(fields)
+    masker.secrets.add([*(f"other-{number}-key" for number in range(others)), secret])
+    event = ev.CallFinished(id="c", status="ok", result=result)
+    assert "[masked]" in masker.mask_and_dump(event, store.dump_event)[1]

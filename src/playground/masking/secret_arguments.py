@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from playground.masking.secret_likeness import is_word
@@ -23,16 +22,17 @@ def is_secret_argument(name: str, value: Any = None) -> bool:
     return True
 
 
-def secret_arguments(arguments: Any) -> Iterator[str]:
-    """Yield their names, at any depth. Arguments that are cut off or malformed are given as text."""
+def secret_arguments(arguments: Any) -> list[str]:
+    """Return their names, at any depth. Arguments that are cut off or malformed are given as text."""
     if isinstance(arguments, str):
-        return filter(is_secret_name, _NAME_IN_TEXT.findall(arguments))
-    return _in_data(arguments)
-
-
-def _in_data(data: Any) -> Iterator[str]:
-    if isinstance(data, dict):
-        yield from (name for name, value in data.items() if value and is_secret_argument(name, value))
-    for item in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
-        if isinstance(item, (dict, list)):
-            yield from _in_data(item)
+        return list(filter(is_secret_name, _NAME_IN_TEXT.findall(arguments)))
+    names, waiting = [], [arguments]
+    for data in waiting:
+        if isinstance(data, dict):
+            for name in filter(is_secret_name, data):
+                if data[name] and is_secret_argument(name, data[name]):
+                    names.append(name)
+            waiting += data.values()
+        elif isinstance(data, list):
+            waiting += data
+    return names

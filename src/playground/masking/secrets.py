@@ -77,6 +77,9 @@ class Secrets:
     def __len__(self) -> int:
         return sum(map(len, self._texts))
 
+    def __bool__(self) -> bool:
+        return any(self._texts)
+
     @property
     def own_values(self) -> list[str]:
         return self.added_after(0)
@@ -92,6 +95,16 @@ class Secrets:
                 for each in spellings_of(value):
                     self._own.add(each)
                 self._in_order.append(value)
+
+    def may_mask_json(self, text: str, fields: Collection[str]) -> bool:
+        """False only if `scrub` would change nothing in the data that this JSON, with no `ensure_ascii`, stands for."""
+        if fields:
+            # Beyond ASCII, the two ways in which names are compared fold case differently.
+            if not (text.isascii() and (names := "".join(fields)).isascii() and names.isalnum()):
+                return True
+            if any(map(text.lower().replace("_", "").replace("-", "").__contains__, fields)):
+                return True
+        return any(each.texts and each.may_be_in_json(text) for each in self._all)
 
     def scrub_text(self, text: str, fields: Collection[str] = ()) -> str:
         return self._text(text, _in_text(fields))

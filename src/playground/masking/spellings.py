@@ -11,6 +11,7 @@ from urllib.parse import quote, quote_plus
 Span = tuple[int, int]
 
 _HEAD = 4
+_FEW = 100
 _LONGEST_REMNANT = 5_000
 _CUT = re.compile(r"\n\[(?:Cut after|[\d,]+ \w+ left out)[^\]\n]{0,200}\]\n?|\.\.\.|…")
 _ONE_SPELLING = re.compile(r"[A-Za-z0-9_.-]+")
@@ -75,6 +76,7 @@ class Spellings:
 
     def __init__(self) -> None:
         self.texts: set[str] = set()
+        self._in_json: list[str] = []
         self._short: list[str] = []
         self._lengths: dict[str, tuple[int, ...]] = {}
         self._beginnings, self._endings = _Beginnings(), _Beginnings()
@@ -82,6 +84,8 @@ class Spellings:
     def add(self, text: str) -> None:
         if text in self.texts:
             return
+        if len(self._in_json) <= _FEW:
+            self._in_json.append(json.dumps(text, ensure_ascii=False)[1:-1])
         self.texts.add(text)
         if len(text) < _HEAD:
             self._short.append(text)
@@ -90,6 +94,11 @@ class Spellings:
         if len(text) > _HEAD and not _needs_borders(text):
             self._beginnings.add(text)
             self._endings.add(text[::-1])
+
+    def may_be_in_json(self, text: str) -> bool:
+        """False only if `find` would find nothing in any string or number of this JSON."""
+        is_cut = "..." in text or "\\n[" in text or "…" in text
+        return is_cut or len(self._in_json) > _FEW or any(map(text.__contains__, self._in_json))
 
     def find(self, text: str) -> list[Span]:
         # A search in C for each is quicker than one pass in Python, until there are many.

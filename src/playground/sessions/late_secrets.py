@@ -11,7 +11,8 @@ from pathlib import Path
 
 from playground.masking.spellings import Spellings, spellings_of
 from playground.sessions import store
-from playground.sessions.masker import Learned, Masker
+from playground.sessions.masker import Masker
+from playground.sessions.secret_learner import Learned
 
 # A search costs the size of the file times the number of values. The unit is about a nanosecond.
 _MOST_CREDIT = 200_000_000
@@ -40,6 +41,8 @@ class LateSecrets:
 
     def remove(self, learned: Learned, now: bool = False) -> None:
         """Call this before writing the event that the values were learned from. Raises `OSError`."""
+        if not (any(learned) or any(self._waiting)):
+            return
         size = self._writer.size
         if any(learned) and size:
             self._waiting.everywhere.extend(learned.everywhere)

@@ -17,6 +17,11 @@ def properties(schema: Any) -> Iterator[tuple[str, Schema]]:
             yield from ((name, child) for name, child in named.items() if isinstance(child, dict))
 
 
+def defaults(schema: Any) -> Iterator[tuple[str, Schema]]:
+    """Yield each property that has a default, at any depth, with its name."""
+    return ((name, child) for name, child in properties(schema) if child.get("default") not in (None, ""))
+
+
 def secret_parameters(schema: Schema) -> list[str]:
     """Return the names of those that have `format: password`, or are named like a secret."""
     named = [name for name, child in properties(schema) if is_secret_argument(name, child.get("default"))]

@@ -211,7 +211,9 @@ class Session:
             if ready[3] == self.masker.knowledge:
                 return ready[2]
             writer.discard(ready[2])
-        return writer.line_for(store.dump_event(writer.attach(self.masker.mask(event))))
+        masked, text = self.masker.mask_and_dump(event, store.dump_event)
+        writer.attach(masked)
+        return writer.line_for(text)
 
     def _write_again(self, writer: store.Writer) -> None:
         events, mask = self.timeline.events, self.masker.mask

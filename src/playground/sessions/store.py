@@ -38,26 +38,30 @@ class SessionError(UsageError):
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, ev.Record):
+    if defaults := _defaults(value.__class__):
         fields = vars(value).copy()
-        for name, default in _defaults(type(value)):
-            if (item := fields[name]) is default or (type(item) is type(default) and item == default):
+        for name, default in defaults:
+            if (item := fields[name]) is default or (item == default and type(item) is type(default)):
                 del fields[name]
-        if isinstance(value, ev.Attachment):
+        if type(value) is ev.Attachment:
             fields.pop("data", None)  # it is in a file of its own
         return fields
     return vars(value)
 
 
 @functools.cache
-def _defaults(kind: type[ev.Record]) -> list[tuple[str, Any]]:
+def _defaults(kind: type) -> list[tuple[str, Any]]:
     """The values that are left out of the file."""
+    if not issubclass(kind, ev.Record):
+        return []
     optional = [(name, info) for name, info in kind.model_fields.items() if not info.is_required()]
     return [(name, info.default) for name, info in optional if name not in ("type", "format")]
 
 
 # The standard library's encoder, because Pydantic's raises on the lone surrogates that models can send.
-_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_plain)
+_encoder = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"), default=_plain
+)
 
 
 def dump_event(event: Any) -> str:
@@ -105,7 +109,7 @@ def _open_locked(path: Path, flags: int = 0) -> int:
 
 
 def _write_all(descriptor: int, data: bytes) -> None:
-    written = 0
+    written = os.write(descriptor, data)
     while written < len(data):
         written += os.write(descriptor, data[written:])
 

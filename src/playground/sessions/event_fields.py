@@ -1,0 +1,45 @@
+"""Which fields of an event are masked, and in which of them a secret may be found."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from playground.sessions import events as ev
+
+_NOT_LEARNED_FROM = {"tools", "tool_calls", "frames", "fields", "exchanged", "location", "state", "user"}
+"""Definitions and source code, in which a name has no value beside it, and what has its own treatment."""
+
+
+@functools.cache
+def treatments(kind: type[ev.Record]) -> dict[str, str]:
+    """The fields to mask, each as a `label`, an `echo` or `content`. Numbers and fixed words need no masking."""
+    found = {}
+    for name, field in kind.model_fields.items():
+        if "safe" not in field.metadata and _can_hold_text(field.annotation):
+            found[name] = next((each for each in ("label", "echo") if each in field.metadata), "content")
+    return found
+
+
+def _can_hold_text(annotation: Any) -> bool:
+    if get_origin(annotation) is Literal or annotation in (bool, int, float, type(None), ...):
+        return False
+    return any(map(_can_hold_text, get_args(annotation))) if get_args(annotation) else True
+
+
+def is_records(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], ev.Record)
+
+
+def content(record: Any) -> Iterator[Any]:
+    """The data and the text of an event, in which a masked field may stand."""
+    for name, treatment in treatments(record.__class__).items():
+        if treatment != "content" or name in _NOT_LEARNED_FROM:
+            continue
+        value = getattr(record, name)
+        if isinstance(value, ev.Record) or is_records(value):
+            for each in value if isinstance(value, list) else [value]:
+                yield from content(each)
+        else:
+            yield value
