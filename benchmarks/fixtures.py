@@ -67,9 +67,9 @@ def saved_session(call_count: int) -> Path:
 
 
 def _renamed(event: ev.Event, ids: dict[str, str]) -> ev.Event:
-    fields = {name: value for name, value in event if name != "at"} | {"id": ids[event.id]}
+    fields = {name: value for name, value in event.as_dict().items() if name != "at"} | {"id": ids[event.id]}
     if isinstance(event, ev.CallProposed):
         fields["step"] = ids[event.step]
     elif isinstance(event, ev.Replied):
-        fields["tool_calls"] = [call.model_copy(update={"id": ids[call.id]}) for call in event.tool_calls]
+        fields["tool_calls"] = [call.replace(id=ids[call.id]) for call in event.tool_calls]
     return type(event)(**fields)

@@ -23,7 +23,7 @@ def test_no_module_imports_itself_through_others():
 
 
 def test_every_field_of_an_outcome_is_stored():
-    assert {each.name for each in dataclasses.fields(Outcome)} - set(ev.CallFinished.model_fields) == {
+    assert {each.name for each in dataclasses.fields(Outcome)} - set(ev.CallFinished.__struct_fields__) == {
         "secrets",
         "told",
         "variables",

@@ -106,14 +106,14 @@ def test_folding_takes_out_only_time_in_which_nothing_worked():
 @pytest.mark.parametrize(("paused_ms", "folds"), [(50_000, 1), (0, 0)], ids=["behind the debugger", "for a reload"])
 def test_a_wait_for_the_worker_folds_only_behind_a_person(paused_ms, folds):
     first, second = call_events("a", START, run=1), call_events("b", START, run=1)
-    first[-1] = first[-1].model_copy(update={"at": first[-1].at + paused_ms / 1000, "paused_ms": paused_ms})
-    second[-1] = second[-1].model_copy(update={"at": second[-1].at + 51, "queued_ms": 51_000})
+    first[-1] = first[-1].replace(at=first[-1].at + paused_ms / 1000, paused_ms=paused_ms)
+    second[-1] = second[-1].replace(at=second[-1].at + 51, queued_ms=51_000)
     assert len(Scale(groups(session_of(*first, *second)), fold=True).folds) == folds
 
 
 def test_a_clock_that_was_set_back_gives_no_negative_bar():
     events = call_events("c", START, wait=1)
-    events[-1] = events[-1].model_copy(update={"at": START - 3600})
+    events[-1] = events[-1].replace(at=START - 3600)
     (group,) = groups(session_of(*events))
     assert (group.ms, group.children[0].phases, group.children[0].own_ms) == (0, [], 10)
 

@@ -102,8 +102,8 @@ async def test_each_kind_of_expectation(start, model):
     score = scores.Score(run, "openai/scripted")
     assert score.rate == (9, 21)
     assert score.confusions["weather", "clock"] == score.confusions["no tool", "weather"] == 1
-    twenty = [trial.model_copy(update={"latency_ms": n}) for n, trial in enumerate(run.judged(score.model)[:20], 1)]
-    assert scores.Score(run.model_copy(update={"trials": twenty}), "openai/scripted").p95_ms == 19
+    twenty = [trial.replace(latency_ms=n) for n, trial in enumerate(run.judged(score.model)[:20], 1)]
+    assert scores.Score(run.replace(trials=twenty), "openai/scripted").p95_ms == 19
 
 
 async def test_running_the_tools_goes_through_approval(start, model):

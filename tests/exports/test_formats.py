@@ -48,15 +48,17 @@ def as_protobuf(text):
 
 def test_the_published_schema_is_current():
     command = "uv run python -m playground.exports.schema docs/session.schema.json"
-    assert json.loads(SCHEMA.read_text()) == schema.document(), f"Write it again with: {command}"
+    assert json.loads(SCHEMA.read_text()) == json.loads(json.dumps(schema.document())), (
+        f"Write it again with: {command}"
+    )
 
 
 def test_the_json_export_fits_the_published_schema():
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
     document = strict(exports.render(tea_shop(), "json"))
     validator.validate(document)
-    assert set(document) == set(schema.SessionExport.model_fields)
-    assert set(document["calls"][0]) == set(schema.CallRecord.model_fields)
+    assert set(document) == set(schema.SessionExport.__struct_fields__)
+    assert set(document["calls"][0]) == set(schema.CallRecord.__struct_fields__)
     assert [call["branch"] for call in document["calls"]] == ["main"] * 11 + ["2"] * 3
     document["events"][3]["type"] = "nonsense"
     assert not validator.is_valid(document)

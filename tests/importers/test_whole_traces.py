@@ -96,7 +96,7 @@ def test_damage_is_named_by_its_cause(message, reason):
 
 
 def test_a_wrong_value_is_named_by_its_cause():
-    with pytest.raises(UsageError, match="Input should be 'ok'"):
+    with pytest.raises(UsageError, match=r"a value is wrong \(Invalid enum value '\?'\)"):
         read({"messages": [HELLO, asking(("a", {})), told("a")], "outcomes": [{"tool_call_id": "a", "status": "?"}]})
 
 

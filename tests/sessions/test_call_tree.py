@@ -47,7 +47,7 @@ def served():
         step("last", "main", "post", "billing"),
         [ev.Noted(id="ended", text="The program has ended.")],
     )
-    return Timeline(each.model_copy(update={"at": 100.0 + number}) for number, each in enumerate(events))
+    return Timeline(each.replace(at=100.0 + number) for number, each in enumerate(events))
 
 
 def test_the_notebook_has_one_tree_whichever_conversation_was_heard_last(served):

@@ -38,7 +38,7 @@ def restored(location: ev.Location | None, settings: Settings) -> Settings:
     if location is None or not (changes := _changes(location, settings)):
         return settings
     # From another folder, a module's name or a server's command may mean other code.
-    here = location.model_copy(update={"folder": str(Path.cwd())})
+    here = location.replace(folder=str(Path.cwd()))
     named = [each for value in changes.values() for each in (value if isinstance(value, list) else [value]) if each]
     is_same_code = all(
         each.startswith(f"{location.folder}/") or (each == location.python and each.startswith("/")) for each in named

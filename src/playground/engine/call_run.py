@@ -256,7 +256,7 @@ class CallRun:
         self.session.masker.secrets.add(fields.pop("secrets"))
         del fields["large"]
         call.told, call.variables = fields.pop("told"), fields.pop("variables")
-        error = fields["error"] = ev.Failure.model_validate(outcome.error) if outcome.error else None
+        error = fields["error"] = ev.Failure.read(outcome.error) if outcome.error else None
         original = self.session.timeline.original(call)
         # What a program tells its model is known only from its next request.
         is_known = call.origin != "program" or call.told is not None

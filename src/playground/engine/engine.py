@@ -74,7 +74,7 @@ class Engine:
         session.listeners.append(self._agent.notice)
         self._agent.follow()
         if not session.timeline.steps:
-            self.configure(**dict(config))
+            self.configure(**config.as_dict())
         elif not self.config.model:
             self.configure(model=config.model, api_base=config.api_base)
 
@@ -103,16 +103,16 @@ class Engine:
 
     def configure(self, **changes: Any) -> None:
         """Change fields of the `ModelConfig`. They hold from the next request."""
-        self._adopt(ev.ModelConfig.model_validate(dict(self._config_with(changes))))
+        self._adopt(ev.ModelConfig(**self._config_with(changes).as_dict()))
 
     def _config_with(self, changes: dict[str, Any]) -> ev.ModelConfig:
         chosen = {name for name, value in changes.items() if value != getattr(self.config, name, value)}
         left = tuple(name for name in self.config.from_agent if name not in chosen)
-        return self.config.model_copy(update={"from_agent": left} | changes)
+        return self.config.replace(**({"from_agent": left} | changes))
 
     def _adopt(self, config: ev.ModelConfig) -> None:
         if config != self.config:
-            self.session.append(ev.Configured.model_construct(config=config))
+            self.session.append(ev.Configured(config=config))
 
     @property
     def is_busy(self) -> bool:

@@ -43,7 +43,7 @@ def of_program(command_line: str) -> ev.Location:
 
 def _mark(location: ev.Location) -> Path:
     """Outside the project, so that it never travels with a session."""
-    digest = hashlib.sha256(json.dumps(location.model_dump(), sort_keys=True).encode()).hexdigest()[:32]
+    digest = hashlib.sha256(json.dumps(location.as_dict(), sort_keys=True).encode()).hexdigest()[:32]
     return platformdirs.user_state_path("tool-playground") / "opened" / digest
 
 

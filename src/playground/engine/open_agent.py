@@ -139,4 +139,4 @@ class OpenAgent:
             free = [name for name in free if name not in ("model", "api_base")]
         changes = {name: wanted.get(name, getattr(default, name)) for name in free if whole or name in wanted}
         owned = tuple(name for name in _FIELDS if name in changes or name in config.from_agent)
-        return config.model_copy(update=changes | {"from_agent": owned})
+        return config.replace(**changes, from_agent=owned)

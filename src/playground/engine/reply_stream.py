@@ -69,7 +69,7 @@ async def stream_reply(models: Models, session: Session, step: Step, settings: S
                 elif message["event"] == "done":
                     fields |= {name: value for name, value in message.items() if name not in ("event", "id")}
                     calls = assembly.calls(session.timeline.calls)
-                    calls = [each.model_copy(update={"name": own_names.get(each.name, each.name)}) for each in calls]
+                    calls = [each.replace(name=own_names.get(each.name, each.name)) for each in calls]
                     fields |= {"tool_calls": calls, "extra": assembly.extra}
                     fields |= {"refusal": assembly.refusal, "context_limit": limit or message["context_limit"]}
                     fields["cuts"] = assembly.cuts

@@ -26,12 +26,13 @@ from playground.sessions import events as ev
 from playground.sessions import history
 from playground.sessions.entries import Call, Step
 from playground.sessions.masker import NOT_TRACED
+from playground.sessions.records import Record
 from playground.sessions.session import Session, new_id
 from playground.text import one_line, short_path
 from playground.toolbox.catalog import Catalog
 from playground.toolbox.source import Refused
 
-R = TypeVar("R", bound=ev.Record)
+R = TypeVar("R", bound=Record)
 
 
 def _tools_of(case: Case) -> list[str]:
@@ -87,7 +88,7 @@ class Evaluation:
         self._programs, self._one_program = programs, asyncio.Lock()
         usual = Briefed(engine.config, engine.catalog.tools)
         self._briefed = {
-            number: Briefed(config.model_copy(update=from_file | {"tool_choice": "auto"}), tools)
+            number: Briefed(config.replace(**from_file, tool_choice="auto"), tools)
             for number, (config, tools) in (briefed or dict.fromkeys(suite.prompts, usual)).items()
         }
         self._config = next(iter(self._briefed.values()), usual).config
@@ -177,7 +178,7 @@ class Evaluation:
         run, scrub = self.run, self._masker.secrets.scrub
 
         def masked(record: R, *names: str) -> R:
-            return record.model_copy(update={name: scrub(getattr(record, name)) for name in names})
+            return record.replace(**{name: scrub(getattr(record, name)) for name in names})
 
         run.cases[:] = [masked(each, "name", "prompt", "history", "expected") for each in run.cases]
         for trial in run.trials:
@@ -222,7 +223,7 @@ class Evaluation:
         session = Session(self._engine.settings, save=False)
         # An address in the settings belongs to the model beside it. A flag, or no model there, makes it everyone's.
         shared = "api_base" in self._engine.settings.flags or self._config.model in (None, model)
-        config = briefed.config.model_copy(update={"model": model} | ({} if shared else {"api_base": None}))
+        config = briefed.config.replace(model=model, api_base=briefed.config.api_base if shared else None)
         session.append(ev.Configured(config=config))
         session.append(ev.ToolsChanged(tools=list(history.offered(*briefed))))
         for exchange in case.history:
@@ -268,6 +269,6 @@ class Evaluation:
         scrub = functools.partial(self._masker.scrub_for, [choice.tool])
         made = Made(tool=choice.tool, arguments=scrub(choice.arguments))
         if call:
-            made = made.model_copy(update={"status": call.status, "result": scrub(outcome(call))})
+            made = made.replace(status=call.status, result=scrub(outcome(call)))
         traced = choice.tool not in self._offered or self._offered[choice.tool].trace
-        return made if traced else made.model_copy(update={"arguments": NOT_TRACED, "result": None})
+        return made if traced else made.replace(arguments=NOT_TRACED, result=None)

@@ -15,6 +15,7 @@ from playground.errors import UsageError
 from playground.files.text_files import read_text, write_whole
 from playground.sessions import events as ev
 from playground.sessions.git_ignore import make_ignored_folder
+from playground.sessions.records import Finite, Record
 from playground.settings import Settings
 from playground.text import as_json
 
@@ -38,7 +39,7 @@ OWN_MODEL = "the program's own"
 """Stands for the model in the trials of a whole program."""
 
 
-class Made(ev.Record):
+class Made(Record):
     """A call that the model made. `arguments` is the raw text where that is not a JSON object."""
 
     tool: str
@@ -47,7 +48,7 @@ class Made(ev.Record):
     result: Any = None
 
 
-class Trial(ev.Record):
+class Trial(Record):
     """One request, or one run of a program. `case` is an index into the run's cases."""
 
     case: int
@@ -57,12 +58,12 @@ class Trial(ev.Record):
     reason: str = ""
     text: str = ""
     calls: list[Made] = []
-    latency_ms: float = 0
+    latency_ms: Finite = 0
     usage: ev.Usage | None = None
     diagnosis: Kind | None = None
 
 
-class CaseAsRun(ev.Record):
+class CaseAsRun(Record):
     """A case as it stood in this run. `tools` names the calls of its first right answer."""
 
     key: str
@@ -75,14 +76,14 @@ class CaseAsRun(ev.Record):
     is_program: bool = False
 
 
-class EvalRun(ev.Record):
+class EvalRun(Record):
     format: Literal[1] = 1
     file: str
-    started: float
+    started: Finite
     models: list[str]
     repeats: int
     system: str
-    temperature: float | None
+    temperature: Finite | None
     definitions: dict[str, dict[str, Any]]
     cases: list[CaseAsRun]
     trials: list[Trial] = []
@@ -114,14 +115,14 @@ def save(run: EvalRun, settings: Settings) -> Path:
     path = _folder(settings) / f"{Path(run.file).stem}-{stamp}-{os.urandom(2).hex()}.json"
     with contextlib.suppress(OSError):  # the write says why
         make_ignored_folder(Path(settings.sessions))
-    write_whole(path, as_json(run.model_dump()) + "\n", 0o600)
+    write_whole(path, as_json(run.as_data()) + "\n", 0o600)
     return path
 
 
 def read(path: Path) -> EvalRun:
     """A saved run, or what `eval --json` printed."""
     try:
-        run = EvalRun.model_validate(json.loads(read_text(path)))
+        run = EvalRun.read(json.loads(read_text(path)))
         if not all(0 <= trial.case < len(run.cases) for trial in run.trials):
             raise ValueError
     except (ValueError, RecursionError):

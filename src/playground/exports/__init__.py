@@ -65,8 +65,8 @@ def _with_files_beside(timeline: Timeline, target: Path) -> Timeline:
                 attachments.save(each, folder)
             except OSError as error:
                 raise UsageError(f"{folder} could not be written: {error.strerror}.") from None
-            copies.append(each.model_copy(update={"file": f"{folder.name}/{each.name}"}))
-        events.append(event.model_copy(update={"attachments": copies}) if copies else event)
+            copies.append(each.replace(file=f"{folder.name}/{each.name}"))
+        events.append(event.replace(attachments=copies) if copies else event)
     copy = Timeline(events)
     copy.id = timeline.id
     return copy

@@ -106,5 +106,9 @@ def _args(bar: Bar) -> dict[str, Any]:
         }
     if bar.kind == "model" and isinstance(entry, Step) and (reply := entry.reply):
         facts = {"text": text(reply.text), "finish_reason": reply.finish_reason, "first_token_ms": reply.first_token_ms}
-        return facts | {"error": text(reply.error and reply.error.message)} | dict(reply.usage or ())
+        return (
+            facts
+            | {"error": text(reply.error and reply.error.message)}
+            | (reply.usage.as_dict() if reply.usage else {})
+        )
     return {"prompt": text(entry.text)} if isinstance(entry, Prompt) else {}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
+from msgspec import ValidationError
 
 from playground.errors import UsageError
 from playground.ipc.definition import ToolSpec
@@ -25,8 +25,8 @@ _KIND = re.compile(rf"\b({'|'.join(_KINDS)})\b(?:'| found|$)")
 def cause(error: Exception) -> str:
     """Say in the file's terms why reading raised this."""
     if isinstance(error, ValidationError):
-        fault = error.errors()[0]
-        return f"{'.'.join(map(str, fault['loc'])) or 'a value'} is wrong ({fault['msg']})"
+        fault, _, place = str(error).partition(" - at `$.")
+        return f"{place.rstrip('`') or 'a value'} is wrong ({fault})"
     if isinstance(error, KeyError) and not isinstance(error.args[0], str):
         return "it has an object where a list belongs"
     if isinstance(error, KeyError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import TypeAdapter
+import msgspec
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import messages, values
@@ -20,8 +20,6 @@ DETAILS = "gen_ai.client.inference.operation.details"
 _INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _PREVIOUS = "gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id", "openai.previous_response_id"
-_STATUS: TypeAdapter[ev.Status] = TypeAdapter(ev.Status)
-_STAND_IN: TypeAdapter[ev.StandInKind | None] = TypeAdapter(ev.StandInKind | None)
 
 
 def recognises(attributes: Json) -> bool:
@@ -109,8 +107,8 @@ def _run(name: str, attributes: Json) -> TracedRun:
     output = attributes.get("gen_ai.tool.call.result", attributes.get("tool_response"))
     run = run_of(tool, given, output, attributes.get("gen_ai.tool.call.id"))
     if "playground.status" in attributes:  # ours, in which nothing is in an envelope
-        run.status = _STATUS.validate_python(attributes["playground.status"])
-        run.stand_in = _STAND_IN.validate_python(attributes.get("playground.stand_in"))
+        run.status = msgspec.convert(attributes["playground.status"], ev.Status)
+        run.stand_in = msgspec.convert(attributes.get("playground.stand_in"), ev.StandInKind | None)
         run.duration_ms = values.number(attributes.get("playground.duration_ms"))
         run.by_hand = "gen_ai.agent.name" not in attributes
         run.arguments, run.unnamed = (given if isinstance(given := as_value(given), dict) else None), []

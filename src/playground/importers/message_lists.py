@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pydantic import TypeAdapter
+import msgspec
 
 from playground.importers import messages
 from playground.importers.found import TracedRequest, TracedResult
@@ -31,11 +31,11 @@ def read(record: Any) -> TracedRequest:
     results = {each.id: each for each in request.history if isinstance(each, TracedResult)}
     for each in record.get("outcomes") or []:
         if result := results.get(each["tool_call_id"]):
-            result.status = TypeAdapter(ev.Status).validate_python(each["status"])
+            result.status = msgspec.convert(each["status"], ev.Status)
             if "arguments" in each:
                 result.edited = mapping(each["arguments"])
                 result.body = result.text.partition("\n")[2]  # after the notice of the edit
     for each in record.get("stand_ins") or []:
         if result := results.get(each["tool_call_id"]):
-            result.stand_in = TypeAdapter(ev.StandInKind).validate_python(each["kind"])
+            result.stand_in = msgspec.convert(each["kind"], ev.StandInKind)
     return request

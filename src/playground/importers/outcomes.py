@@ -54,7 +54,7 @@ def _ending(result: TracedResult | None, run: TracedRun | None) -> tuple[ev.Stat
         error = run.error
         told = values.failure(result.text if result else "")
         if not error.message or (not error.type and told.message == error.message):
-            error = error.model_copy(update={"type": error.type or told.type, "message": told.message})
+            error = error.replace(type=error.type or told.type, message=told.message)
         if _PAUSE.match(error.type or error.message):
             return "paused", error, []
         return "error", *_described(error, [])

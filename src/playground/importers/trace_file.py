@@ -187,7 +187,7 @@ class TraceFile:
         events: list[ev.Event] = [ev.SessionStarted(at=saved.timeline.started, id=name)]
         for event in saved.timeline.events:
             if event.type != "session":
-                events.append(event.model_copy(update={"origin": "import"}) if event.type == "proposed" else event)
+                events.append(event.replace(origin="import") if event.type == "proposed" else event)
         self._own.append(Timeline(events))
 
     def __iter__(self) -> Iterator[ImportedSession]:

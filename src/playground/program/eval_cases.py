@@ -99,9 +99,7 @@ def _judged(case: ProgramCase, run: WholeRun) -> Unmet:
     if not steps:
         return Unmet("not_judged", "", " ".join(["No request to a model was seen.", *breakdown(program), *last_words]))
     if call := run.denied_by(NO_TERMINAL, YOU):
-        return Unmet(
-            "not_judged", "", f"{call.tool} was not approved. Use --approve all, a rule or a mock."
-        )
+        return Unmet("not_judged", "", f"{call.tool} was not approved. Use --approve all, a rule or a mock.")
     if typo := next(filter(None, (misspelt(name, timeline.tools) for name in case.stand_ins)), ""):
         return Unmet("not_judged", "stand_ins", typo)
     if broken := breakdown(program):

@@ -116,7 +116,7 @@ class InboundRequests:
             else request.body
         )
         changes = {"headers": headers, "target": updated(f"{path}?{query}".removesuffix("?")), "body": updated(body)}
-        return request.model_copy(update=changes), list(dict.fromkeys(map(variable, supplies.missing)))
+        return request.replace(**changes), list(dict.fromkeys(map(variable, supplies.missing)))
 
     async def _address(self, recorded: int) -> tuple[str, int]:
         self.waits_for, waited = f"the server to listen on port {recorded}", 0.0
@@ -156,4 +156,4 @@ def _without_credentials(request: ev.HttpRequest) -> ev.HttpRequest:
         query = "&".join(
             f"{quote(name)}={MASK if value in secrets else quote(value)}" for name, value in parse_qsl(query, True)
         )
-    return request.model_copy(update={"headers": headers, "target": f"{path}?{query}".removesuffix("?")})
+    return request.replace(headers=headers, target=f"{path}?{query}".removesuffix("?"))

@@ -46,7 +46,7 @@ class Take:
         text = json.dumps(self.reply.body)
         for used in {call.id for turn in request.turns if isinstance(turn, Reply) for call in turn.calls if call.id}:
             text = text.replace(json.dumps(used), json.dumps(used[: max(len(used) - 6, 3)] + secrets.token_hex(3)))
-        self.reply = self.reply.model_copy(update={"body": json.loads(text)})
+        self.reply = self.reply.replace(body=json.loads(text))
 
     def _supplied(self, format: Format, body: Json) -> dict[int, Json | None]:
         """A tool must not run on `[masked]`."""

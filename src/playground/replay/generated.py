@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playground.replay.current_time import TIME, Period, are_current, is_current
+from playground.sessions.records import Record
 
 _SHORTEST = 6
 """The fewest digits of a UUID that stand for it."""
@@ -58,7 +59,7 @@ class Ids:
 
     def found_in(self, value: Any) -> list[str]:
         """As they are written in data, or in an event."""
-        written = _IDS.findall(json.dumps(value, default=vars)) if self._added else []
+        written = _IDS.findall(json.dumps(value, default=Record.without_defaults)) if self._added else []
         return [each for each in dict.fromkeys(written) if self.whole(each)]
 
 

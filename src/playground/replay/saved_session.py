@@ -50,10 +50,10 @@ class SavedSession:
             sent = answer_text(
                 call.status, call.result, call.error, edited, self._settings.max_sent_chars, call.result_text, call.told
             )
-            finished = finished.model_copy(update={"sent": sent})
+            finished = finished.replace(sent=sent)
         if timeline.tools.get(call.tool) != call.spec:
             session.append(ev.ToolsChanged(tools=[call.spec]))
-        proposed = call.proposed.model_copy(update={"rerun_of": replayed.recorded.id, "accepted": True})
+        proposed = call.proposed.replace(rerun_of=replayed.recorded.id, accepted=True)
         for event in (proposed, call.validated, call.decided, call.started, finished):
             if event:
                 session.append(event)

@@ -41,7 +41,7 @@ class AppLink:
         locations.trust(located.location)
         tools = [vars(each) for each in self._tools.catalog.tools.values()]
         self._connection.send(
-            sm.Offered(event="offered", tools=tools, located=located.model_dump(), keys=known_keys.known.own_values)
+            sm.Offered(event="offered", tools=tools, located=located.as_data(), keys=known_keys.known.own_values)
         )
 
     def warn(self, warning: sm.Warned) -> None:

@@ -42,7 +42,7 @@ class RemoteTools:
     def receive(self, event: sm.Offered | sm.ServedCallNews | sm.ServedCallEnded) -> None:
         if event["event"] == "offered":
             before, self.catalog = self.catalog, Catalog({each["name"]: ToolSpec(**each) for each in event["tools"]})
-            self.located = ev.Located.model_validate(event["located"])
+            self.located = ev.Located.read(event["located"])
             for listener in self.listeners:
                 listener(Change(before, self.catalog))
         elif event["handle"] not in self.waiting:

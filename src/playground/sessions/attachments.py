@@ -38,8 +38,8 @@ def of_event(event: ev.Event) -> list[ev.Attachment]:
 
 def placed(event: ev.Event, folder: Path) -> ev.Event:
     """With its attachments' files in this folder. The place that a stored event names is never trusted."""
-    moved = [each.model_copy(update={"file": str(folder.absolute() / each.name)}) for each in of_event(event)]
-    return event.model_copy(update={"attachments": moved}) if moved else event
+    moved = [each.replace(file=str(folder.absolute() / each.name)) for each in of_event(event)]
+    return event.replace(attachments=moved) if moved else event
 
 
 def save(attachment: ev.Attachment, folder: Path) -> Path | None:

@@ -277,10 +277,10 @@ class Call:
     def record(self, with_locals: bool = False) -> dict[str, Any]:
         """The call record of the command line and of the JSON export."""
         done, error = self.finished, self.error
-        failure: dict[str, Any] | None = error.model_dump(include={"type", "message", "traceback"}) if error else None
+        failure: dict[str, Any] | None = error.as_dict("type", "message", "traceback") if error else None
         if failure and with_locals:
             failure["frames"] = [
-                frame.model_dump(include={"file", "line", "function"}) | {"locals": variables["locals"]}
+                frame.as_dict("file", "line", "function") | {"locals": variables["locals"]}
                 for frame, variables in self.frames
             ]
         return {
@@ -301,7 +301,7 @@ class Call:
             "cached": bool(done and done.cached),
             "rerun_of": self.proposed.rerun_of,
             "origin": self.origin,
-            "attachments": [each.model_dump(include={"media_type", "bytes", "file"}) for each in self.attachments],
+            "attachments": [each.as_dict("media_type", "bytes", "file") for each in self.attachments],
             "result_text": self.result_text,
             "notes": self.notes,
             "from_text": self.proposed.from_text,
@@ -330,7 +330,7 @@ class Branch:
     reason: str = ""
     entries: list[Entry] = field(default_factory=list)
     answers: dict[str, str] = field(default_factory=dict)
-    config: ev.ModelConfig = field(default_factory=ev.ModelConfig.model_construct)
+    config: ev.ModelConfig = field(default_factory=ev.ModelConfig)
     turn: int = 0
     latest: Step | None = None
     agent: str = ""

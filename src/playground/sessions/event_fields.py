@@ -4,32 +4,37 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from playground.sessions import events as ev
+from msgspec import structs
+
+from playground.sessions.records import Record
 
 _NOT_LEARNED_FROM = {"tools", "tool_calls", "frames", "fields", "exchanged", "location", "state", "user"}
 """Definitions and source code, in which a name has no value beside it, and what has its own treatment."""
 
 
 @functools.cache
-def treatments(kind: type[ev.Record]) -> dict[str, str]:
+def treatments(kind: type[Record]) -> dict[str, str]:
     """The fields to mask, each as a `label`, an `echo` or `content`. Numbers and fixed words need no masking."""
     found = {}
-    for name, field in kind.model_fields.items():
-        if "safe" not in field.metadata and _can_hold_text(field.annotation):
-            found[name] = next((each for each in ("label", "echo") if each in field.metadata), "content")
+    for field in structs.fields(kind):
+        marks = getattr(field.type, "__metadata__", ())
+        if "safe" not in marks and _can_hold_text(field.type):
+            found[field.name] = next((each for each in ("label", "echo") if each in marks), "content")
     return found
 
 
 def _can_hold_text(annotation: Any) -> bool:
+    if get_origin(annotation) is Annotated:
+        return _can_hold_text(get_args(annotation)[0])
     if get_origin(annotation) is Literal or annotation in (bool, int, float, type(None), ...):
         return False
     return any(map(_can_hold_text, get_args(annotation))) if get_args(annotation) else True
 
 
 def is_records(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], ev.Record)
+    return isinstance(value, list) and bool(value) and isinstance(value[0], Record)
 
 
 def content(record: Any) -> Iterator[Any]:
@@ -38,7 +43,7 @@ def content(record: Any) -> Iterator[Any]:
         if treatment != "content" or name in _NOT_LEARNED_FROM:
             continue
         value = getattr(record, name)
-        if isinstance(value, ev.Record) or is_records(value):
+        if isinstance(value, Record) or is_records(value):
             for each in value if isinstance(value, list) else [value]:
                 yield from content(each)
         else:

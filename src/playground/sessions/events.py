@@ -1,18 +1,20 @@
-"""Everything that can happen in a session. These models are the file format: add fields, never change one.
+"""Everything that can happen in a session. These records are the file format: add fields, never change one.
 
 Every field that can hold text is masked before it is stored, unless its type says otherwise: `Safe`, `Label` or `Echo`.
 """
 
 from __future__ import annotations
 
+import functools
 import time
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from msgspec import Meta, field, structs
 
 from playground.ipc import outcome
 from playground.ipc.definition import ToolSpec
 from playground.ipc.program_names import TerminalMode
+from playground.sessions.records import Finite, Record
 
 FORMAT = 1
 
@@ -31,18 +33,14 @@ NoteKind = Literal["note", "launch", "input", "output", "hosted", "inbound", "re
 Origin = Literal["chat", "hand", "replay", "program", "mcp", "import"]
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(defer_build=True, frozen=True, allow_inf_nan=False)
-
-
 class Stamped(Record):
-    at: float = Field(default_factory=time.time, description="Seconds since the epoch.")
+    at: Finite = field(default_factory=time.time)
+    """Seconds since the epoch."""
 
 
 class Placed(Stamped):
-    conversation: Safe[str | None] = Field(
-        default=None, description="The branch that it goes on, if not the current one."
-    )
+    conversation: Safe[str | None] = None
+    """The branch that it goes on, if not the current one."""
 
 
 class ModelConfig(Record):
@@ -51,14 +49,18 @@ class ModelConfig(Record):
     model: Label[str | None] = None
     api_base: str | None = None
     system: str = ""
-    temperature: float | None = None
+    temperature: Finite | None = None
     max_tokens: int | None = None
     reasoning_effort: Safe[str | None] = None
-    tool_choice: Safe[str] = Field(default="auto", description="auto, none, required, or the name of a tool.")
-    withheld: Safe[tuple[str, ...]] = Field(default=(), description="Tools that are not offered to the model.")
+    tool_choice: Safe[str] = "auto"
+    """auto, none, required, or the name of a tool."""
+    withheld: Safe[tuple[str, ...]] = ()
+    """Tools that are not offered to the model."""
     prompt_context: bool = True
-    options: dict[str, Any] = Field(default={}, description="An agent's other settings, by LiteLLM's names.")
-    from_agent: Safe[tuple[str, ...]] = Field(default=(), description="The fields that follow the opened agent.")
+    options: dict[str, Any] = {}
+    """An agent's other settings, by LiteLLM's names."""
+    from_agent: Safe[tuple[str, ...]] = ()
+    """The fields that follow the opened agent."""
 
 
 class ToolCall(Record):
@@ -68,7 +70,8 @@ class ToolCall(Record):
     name: Safe[str]
     arguments: str
     id_invented: bool = False
-    extra: Label[dict[str, Any]] = Field(default={}, description="Provider fields that must go back unchanged.")
+    extra: Label[dict[str, Any]] = {}
+    """Provider fields that must go back unchanged."""
 
 
 class Usage(Record):
@@ -77,8 +80,10 @@ class Usage(Record):
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
-    estimated: bool = Field(default=False, description="The provider gave no counts.")
-    cost: float | None = Field(default=None, description="In US dollars; null if the price is not known.")
+    estimated: bool = False
+    """The provider gave no counts."""
+    cost: Finite | None = None
+    """In US dollars; null if the price is not known."""
 
 
 class Frame(Record):
@@ -109,8 +114,8 @@ class Span(Record):
     parent: Safe[str | None] = None
     name: str
     kind: Safe[str]
-    start: float
-    end: float
+    start: Finite
+    end: Finite
     input: Any = None
     output: Any = None
     error: str | None = None
@@ -120,11 +125,14 @@ class Effect(Record):
     """An HTTP request, an SQL statement or a subprocess of a call, or a file that it wrote."""
 
     kind: EffectKind
-    summary: Echo[str] = Field(description="It has no header, query string, body or SQL value.")
-    start: float
-    duration_ms: float
-    count: int = Field(default=1, description="After the first 500 of a call, repeats are added up.")
-    outcome: Safe[str] = Field(default="", description="An HTTP status, an exit code or the type of an exception.")
+    summary: Echo[str]
+    """It has no header, query string, body or SQL value."""
+    start: Finite
+    duration_ms: Finite
+    count: int = 1
+    """After the first 500 of a call, repeats are added up."""
+    outcome: Safe[str] = ""
+    """An HTTP status, an exit code or the type of an exception."""
     failed: bool = False
 
     @property
@@ -135,13 +143,14 @@ class Effect(Record):
 class Attachment(Record):
     """A picture or a file that a call returned. The result holds a placeholder with its name."""
 
-    name: Safe[str] = Field(
-        pattern=r"^[0-9a-f]{24}\.[a-z0-9]{1,8}$", description="The start of its SHA-256, and a suffix."
-    )
-    media_type: Safe[str] = Field(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+$")
+    name: Safe[Annotated[str, Meta(pattern=r"^[0-9a-f]{24}\.[a-z0-9]{1,8}$(?!\n)")]]
+    """The start of its SHA-256, and a suffix."""
+    media_type: Safe[Annotated[str, Meta(pattern=r"^[A-Za-z0-9_.+-]+/[A-Za-z0-9_.+-]+$(?!\n)")]]
     bytes: int
-    file: Safe[str] = Field(default="", description="Where it is kept, beside the session.")
-    data: Safe[str] = Field(default="", description="Its content in base64. Only the JSON export has it.")
+    file: Safe[str] = ""
+    """Where it is kept, beside the session."""
+    data: Safe[str] = ""
+    """Its content in base64. Only the JSON export has it."""
 
 
 class RecordedRequest(Record):
@@ -149,13 +158,16 @@ class RecordedRequest(Record):
 
     url: Label[str]
     base: Safe[str | None] = None
-    member: Safe[str | None] = Field(default=None, description="The name of the list that holds the conversation.")
-    kept: list[tuple[int, int, int]] = Field(default=[], description="Items of the base: where to, from, how many.")
-    added: list[Any] = Field(default=[], description="The other items, in order.")
-    options: dict[str, Any] | None = Field(default=None, description="All else but `tools`; null if as in the base.")
-    offered: Label[list[Any] | None] = Field(
-        default=None, description="Holds the value of `tools`; null if as in the base."
-    )
+    member: Safe[str | None] = None
+    """The name of the list that holds the conversation."""
+    kept: list[tuple[int, int, int]] = []
+    """Items of the base: where to, from, how many."""
+    added: list[Any] = []
+    """The other items, in order."""
+    options: dict[str, Any] | None = None
+    """All else but `tools`; null if as in the base."""
+    offered: Label[list[Any] | None] = None
+    """Holds the value of `tools`; null if as in the base."""
 
 
 class RecordedReply(Record):
@@ -164,7 +176,8 @@ class RecordedReply(Record):
     status: int
     content_type: Safe[str]
     body: Any = None
-    replayed: bool = Field(default=False, description="It came from an earlier recording, and no model was asked.")
+    replayed: bool = False
+    """It came from an earlier recording, and no model was asked."""
 
 
 class SessionStarted(Stamped):
@@ -239,15 +252,17 @@ class Noted(Placed):
     text: str
     detail: Echo[str] = ""
     severity: Literal["information", "warning", "error"] = "information"
-    kind: NoteKind = Field(
-        default="note",
-        description="Or a program's command, input, output, inbound request or response, or a provider's own tool.",
-    )
-    source: Safe[str] = Field(default="", description="The `file:line` of the load problem that it reports.")
-    terminal: TerminalMode = Field(default="", description="How input was read, or whether a launch had a terminal.")
-    ending: Safe[str] = Field(default="\n", description="What ended a line of input.")
+    kind: NoteKind = "note"
+    """Or a program's command, input, output, inbound request or response, or a provider's own tool."""
+    source: Safe[str] = ""
+    """The `file:line` of the load problem that it reports."""
+    terminal: TerminalMode = ""
+    """How input was read, or whether a launch had a terminal."""
+    ending: Safe[str] = "\n"
+    """What ended a line of input."""
     request: HttpRequest | None = None
-    parent: Safe[str | None] = Field(default=None, description="The `inbound` note that a response answers.")
+    parent: Safe[str | None] = None
+    """The `inbound` note that a response answers."""
 
 
 class Prompted(Placed):
@@ -262,9 +277,12 @@ class Requested(Placed):
     type: Literal["requested"] = "requested"
     id: Safe[str]
     recorded: RecordedRequest | None = None
-    parent: Safe[str | None] = Field(default=None, description="The call of a program that made this request.")
-    requires_call: bool = Field(default=False, description="A call was required, whatever the tool choice.")
-    agent: Label[str] = Field(default="", description="The program's agent that made it, if its framework says.")
+    parent: Safe[str | None] = None
+    """The call of a program that made this request."""
+    requires_call: bool = False
+    """A call was required, whatever the tool choice."""
+    agent: Label[str] = ""
+    """The program's agent that made it, if its framework says."""
 
 
 class Replied(Stamped):
@@ -275,24 +293,32 @@ class Replied(Stamped):
     text: str = ""
     reasoning: str = ""
     tool_calls: list[ToolCall] = []
-    extra: Label[dict[str, Any]] = Field(default={}, description="Provider fields that must go back unchanged.")
-    finish_reason: Safe[str | None] = Field(default=None, description="The provider's, or `stopped` by the user.")
+    extra: Label[dict[str, Any]] = {}
+    """Provider fields that must go back unchanged."""
+    finish_reason: Safe[str | None] = None
+    """The provider's, or `stopped` by the user."""
     response_id: Safe[str | None] = None
     usage: Usage | None = None
-    startup_ms: float = Field(default=0, description="Waiting for LiteLLM or the local model to start.")
-    first_token_ms: float | None = None
-    timed: bool = Field(default=True, description="False if it was imported without its duration.")
+    startup_ms: Finite = 0
+    """Waiting for LiteLLM or the local model to start."""
+    first_token_ms: Finite | None = None
+    timed: bool = True
+    """False if it was imported without its duration."""
     recorded: RecordedReply | None = None
-    saw_pictures: bool = Field(default=False, description="The request held the results' pictures themselves.")
-    refusal: str = Field(default="", description="What the model said in the provider's field for refusals.")
-    cuts: list[tuple[int, int, int]] = Field(
-        default=[],
-        description="Where thinking, text and calls alternate: how many blocks, characters and calls precede.",
-    )
-    thinking_left_out: int = Field(default=0, description="How many of the first replies went without their thinking.")
-    masks_sent: int = Field(default=0, description="How many masked values the request held.")
-    context_limit: int | None = Field(default=None, description="The tokens that the model can take, if known.")
-    definition_tokens: int | None = Field(default=None, description="The offered tools' part of the input, estimated.")
+    saw_pictures: bool = False
+    """The request held the results' pictures themselves."""
+    refusal: str = ""
+    """What the model said in the provider's field for refusals."""
+    cuts: list[tuple[int, int, int]] = []
+    """Where thinking, text and calls alternate: how many blocks, characters and calls precede."""
+    thinking_left_out: int = 0
+    """How many of the first replies went without their thinking."""
+    masks_sent: int = 0
+    """How many masked values the request held."""
+    context_limit: int | None = None
+    """The tokens that the model can take, if known."""
+    definition_tokens: int | None = None
+    """The offered tools' part of the input, estimated."""
     error: Failure | None = None
 
 
@@ -303,17 +329,23 @@ class CallProposed(Placed):
     id: Safe[str]
     tool: Safe[str]
     arguments: dict[str, Any] | None
-    step: Safe[str | None] = Field(
-        default=None, description="The request whose reply made the call, if the session has it."
-    )
-    origin: Origin | None = Field(default=None, description="Where the call came from. Older files do not say.")
+    step: Safe[str | None] = None
+    """The request whose reply made the call, if the session has it."""
+    origin: Origin | None = None
+    """Where the call came from. Older files do not say."""
     rerun_of: Safe[str | None] = None
-    parent: Safe[str | None] = Field(default=None, description="The call of a program that it was made inside.")
-    resumes: Safe[str | None] = Field(default=None, description="The paused call that its framework starts again.")
-    ungated: bool = Field(default=False, description="A program sent its result, and it never came up for approval.")
-    accepted: bool = Field(default=False, description="A replay of `rerun_of`, whose outcome later replays expect.")
-    from_text: bool = Field(default=False, description="The reply only wrote it as text, and the user made it a call.")
-    client: Label[str] = Field(default="", description="The MCP client that made it, by the name that it gave.")
+    parent: Safe[str | None] = None
+    """The call of a program that it was made inside."""
+    resumes: Safe[str | None] = None
+    """The paused call that its framework starts again."""
+    ungated: bool = False
+    """A program sent its result, and it never came up for approval."""
+    accepted: bool = False
+    """A replay of `rerun_of`, whose outcome later replays expect."""
+    from_text: bool = False
+    """The reply only wrote it as text, and the user made it a call."""
+    client: Label[str] = ""
+    """The MCP client that made it, by the name that it gave."""
 
 
 class CallValidated(Stamped):
@@ -321,17 +353,19 @@ class CallValidated(Stamped):
     id: Safe[str]
     values: dict[str, Any]
     code: Safe[str]
-    duration_ms: float
+    duration_ms: Finite
 
 
 class CallDecided(Stamped):
     type: Literal["decided"] = "decided"
     id: Safe[str]
     verdict: Literal["run", "deny", "answer"]
-    by: Label[str] = Field(description="`you`, or the rule, flag or setting that decided.")
+    by: Label[str]
+    """`you`, or the rule, flag or setting that decided."""
     reason: str = ""
-    waited_ms: float = 0
-    edited: dict[str, Any] | None = Field(default=None, description="The arguments, if the user changed them.")
+    waited_ms: Finite = 0
+    edited: dict[str, Any] | None = None
+    """The arguments, if the user changed them."""
 
 
 class CallStarted(Stamped):
@@ -350,24 +384,32 @@ class CallFinished(Stamped):
     stdout: str = ""
     stderr: str = ""
     logs: str = ""
-    duration_ms: float = 0
-    timed: bool = Field(default=True, description="False if its duration is not known.")
-    queued_ms: float = 0
-    paused_ms: float = 0
+    duration_ms: Finite = 0
+    timed: bool = True
+    """False if its duration is not known."""
+    queued_ms: Finite = 0
+    paused_ms: Finite = 0
     cached: bool = False
     stand_in: StandInKind | None = None
     spans: list[Span] = []
     spans_dropped: int = 0
     effects: list[Effect] = []
-    result_text: str = Field(default="", description="What an MCP server said beside a structured result.")
+    result_text: str = ""
+    """What an MCP server said beside a structured result."""
     attachments: list[Attachment] = []
-    notes: list[str] = Field(default=[], description="What could not be kept of the arguments or the result.")
-    handoff: Safe[str] = Field(default="", description="The agent that takes over.")
-    final: bool = Field(default=False, description="The opened agent's run ends with this result.")
-    worker: Safe[str] = Field(default="", description="Calls with the same value shared the tools' state.")
+    notes: list[str] = []
+    """What could not be kept of the arguments or the result."""
+    handoff: Safe[str] = ""
+    """The agent that takes over."""
+    final: bool = False
+    """The opened agent's run ends with this result."""
+    worker: Safe[str] = ""
+    """Calls with the same value shared the tools' state."""
     direct: DirectCall | None = None
-    exchanged: list[dict[str, Any]] = Field(default=[], description="JSON-RPC: each a `direction` and a `message`.")
-    sent: Echo[str] = Field(default="", description="The exact text that answers the model. Empty for a call by hand.")
+    exchanged: list[dict[str, Any]] = []
+    """JSON-RPC: each a `direction` and a `message`."""
+    sent: Echo[str] = ""
+    """The exact text that answers the model. Empty for a call by hand."""
 
 
 class CallSent(Stamped):
@@ -384,12 +426,16 @@ class SideRequest(Stamped):
     type: Literal["side_request"] = "side_request"
     method: Safe[str]
     url: Label[str]
-    body: Any = Field(default=None, description="Null unless it is JSON.")
+    body: Any = None
+    """Null unless it is JSON."""
     status: int
     content_type: Safe[str]
-    reply: Any = Field(default=None, description="JSON or text.")
-    data: Safe[str] = Field(default="", description="A reply that is no text, in base64.")
-    is_whole: bool = Field(default=True, description="False if the reply was too large to keep.")
+    reply: Any = None
+    """JSON or text."""
+    data: Safe[str] = ""
+    """A reply that is no text, in base64."""
+    is_whole: bool = True
+    """False if the reply was too large to keep."""
     replayed: bool = False
 
 
@@ -414,12 +460,13 @@ class Branched(Stamped):
     type: Literal["branched"] = "branched"
     id: Safe[str]
     parent: Safe[str]
-    before: Safe[str | None] = Field(description="The first entry left out; null for none.")
+    before: Safe[str | None]
+    """The first entry left out; null for none."""
     reason: str
-    apart: bool = Field(default=False, description="Another conversation: it begins empty, and is not switched to.")
-    answers: Safe[dict[str, str]] = Field(
-        default={}, description="Model calls, each with the rerun that now answers it."
-    )
+    apart: bool = False
+    """Another conversation: it begins empty, and is not switched to."""
+    answers: Safe[dict[str, str]] = {}
+    """Model calls, each with the rerun that now answers it."""
 
 
 class Switched(Stamped):
@@ -427,7 +474,7 @@ class Switched(Stamped):
     id: Safe[str]
 
 
-Event = Annotated[
+Event = (
     SessionStarted
     | Titled
     | ToolsChanged
@@ -447,6 +494,18 @@ Event = Annotated[
     | ValuesGenerated
     | ProgramExited
     | Branched
-    | Switched,
-    Field(discriminator="type"),
-]
+    | Switched
+)
+
+
+@functools.cache
+def _kinds() -> dict[str, type[Event]]:
+    return {each.default: kind for kind in get_args(Event) for each in structs.fields(kind) if each.name == "type"}
+
+
+def read_event(data: Any) -> Event:
+    """Make an event from JSON data. Raises `ValueError`."""
+    try:
+        return _kinds()[data["type"]].read(data)
+    except (LookupError, TypeError):
+        raise ValueError("it has no known `type`") from None

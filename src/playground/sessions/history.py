@@ -95,7 +95,7 @@ def _with_adopted_calls(step: Step, reply: ev.Replied, branch: Branch) -> ev.Rep
         for call in step.adopted
         if call in branch.entries
     ]
-    return reply.model_copy(update={"tool_calls": calls}) if calls else reply
+    return reply.replace(tool_calls=calls) if calls else reply
 
 
 def _earlier_replies(timeline: Timeline, step: Step) -> list[Step]:
@@ -204,7 +204,7 @@ def _portable(reply: ev.Replied, target: ev.ModelConfig) -> ev.Replied:
         )
         for call in reply.tool_calls
     ]
-    return reply.model_copy(update={"tool_calls": calls, "extra": {}})
+    return reply.replace(tool_calls=calls, extra={})
 
 
 def assistant_message(reply: ev.Replied) -> ChatMessage:
@@ -236,9 +236,8 @@ def request(timeline: Timeline, step: Step, context: int | None = None) -> dict[
     `context` is the size to ask Ollama for. A step that has its reply remembers it.
     """
     config, model = step.config, step.config.model or ""
-    options = config.model_dump(
-        include={"api_base", "temperature", "max_tokens", "reasoning_effort"}, exclude_none=True
-    )
+    chosen = config.as_dict("api_base", "temperature", "max_tokens", "reasoning_effort")
+    options = {name: value for name, value in chosen.items() if value is not None}
     agents_own = {name: value for name, value in config.options.items() if name in AGENT_OPTIONS}
     given: dict[str, Any] = {
         "model": config.model,

@@ -17,11 +17,12 @@ from playground.sessions.event_fields import is_records, treatments
 from playground.sessions.masked_fields import Fields
 from playground.sessions.masked_specs import mask_spec
 from playground.sessions.recorded_calls import parts_of
+from playground.sessions.records import Record
 from playground.sessions.secret_learner import SecretLearner
 from playground.sessions.secret_parameters import defaults, secret_parameters
 from playground.text import strict_json
 
-R = TypeVar("R", bound=ev.Record)
+R = TypeVar("R", bound=Record)
 
 NOT_TRACED = "[not recorded: trace=False]"
 
@@ -58,11 +59,9 @@ class Masker(SecretLearner):
 
     def _mask_located(self, event: ev.Located) -> ev.Located:
         servers = [_without_keys(each) for each in event.location.mcp]
-        location = ev.Location(**self.secrets.scrub(event.location.model_dump() | {"mcp": servers}))
-        return event.model_copy(
-            update={"location": location}
-            | self.secrets.scrub({"user": event.user, "state": _without_secrets(event.state)}, self._fields.everywhere)
-        )
+        location = ev.Location(**self.secrets.scrub(event.location.as_dict() | {"mcp": servers}))
+        given = {"user": event.user, "state": _without_secrets(event.state)}
+        return event.replace(location=location, **self.secrets.scrub(given, self._fields.everywhere))
 
     def mask(self, event: ev.Event) -> ev.Event:
         event, secrets, fields = self._mask_parts(event)
@@ -87,7 +86,7 @@ class Masker(SecretLearner):
         """Mask the parts that have rules of their own. Also return what to take out of the rest, if anything."""
         secrets, fields = self._in_talk if event.type in _TALK else self.secrets, self._fields.everywhere
         if (tool := self._tool_of(event)) is not None:
-            secrets, fields = self._in_call.get(vars(event)["id"], secrets), self._hidden(tool)
+            secrets, fields = self._in_call.get(getattr(event, "id", ""), secrets), self._hidden(tool)
             event = event if self._fields.is_traced(tool) else _bare(event)
         elif event.type == "located":
             return self._mask_located(event), None, fields
@@ -95,9 +94,9 @@ class Masker(SecretLearner):
             event = self._mask_recorded(event)
         elif event.type == "requested" or event.type == "replied":
             if event.type == "replied" and (calls := list(map(self._mask_call, event.tool_calls))) != event.tool_calls:
-                event = event.model_copy(update={"tool_calls": calls})
+                event = event.replace(tool_calls=calls)
             if event.recorded and (recorded := self._mask_recorded(event.recorded)) is not event.recorded:
-                event = event.model_copy(update={"recorded": recorded})
+                event = event.replace(recorded=recorded)
         is_needed = fields or secrets or (event.type == "configured" and event.config.api_base)
         return event, secrets if is_needed else None, fields
 
@@ -106,17 +105,19 @@ class Masker(SecretLearner):
         if self._fields.is_traced(call.name):
             text = _mask_arguments(call.arguments, self._in_call.get(call.id, self.secrets), self._hidden(call.name))
         is_same = text == call.arguments and extra == call.extra
-        return call if is_same else call.model_copy(update={"arguments": text, "extra": extra})
+        return call if is_same else call.replace(arguments=text, extra=extra)
 
     def _mask_recorded(self, recorded: R) -> R:
         """Apply each tool's masks to its calls, results and defaults in a provider's own format."""
-        fields = {name: each for name, each in vars(recorded).items() if name in ("added", "offered", "body", "reply")}
+        fields = {
+            name: each for name, each in recorded.as_dict().items() if name in ("added", "offered", "body", "reply")
+        }
         if not self._places(fields):
             return recorded
         fields = copy.deepcopy(fields)
         for holder, member, masked in self._places(fields):
             holder[member] = masked
-        return recorded.model_copy(update=fields)
+        return recorded.replace(**fields)
 
     def _places(self, data: Any) -> list[tuple[dict[str, Any], str, Any]]:
         """Return each object that needs masking, with the name of the member and its masked value."""
@@ -151,7 +152,7 @@ class Masker(SecretLearner):
                 masked = secrets.scrub_text(without_credentials([value])[0])
             elif name == "tools":
                 masked = [mask_spec(spec, self.secrets, self._fields.of(spec.name)) for spec in value]
-            elif isinstance(value, ev.Record):
+            elif isinstance(value, Record):
                 masked = self._scrubbed(value, secrets, fields)
             elif is_records(value):
                 masked = [self._scrubbed(each, secrets, fields) for each in value]
@@ -161,7 +162,7 @@ class Masker(SecretLearner):
                 masked = secrets.scrub(value, fields)
             if masked != value:
                 changes[name] = masked
-        return record.model_copy(update=changes) if changes else record
+        return record.replace(**changes) if changes else record
 
 
 def _mask_arguments(written: Any, secrets: Secrets, fields: Fields) -> Any:
@@ -201,7 +202,7 @@ def _without_masked_attachments(event: ev.Event) -> ev.Event:
     if not (isinstance(event, ev.CallFinished) and event.attachments):
         return event
     left = json.dumps(event.result)
-    return event.model_copy(update={"attachments": [each for each in event.attachments if each.name in left]})
+    return event.replace(attachments=[each for each in event.attachments if each.name in left])
 
 
 def _bare(event: ev.Event) -> ev.Event:
@@ -213,7 +214,7 @@ def _bare(event: ev.Event) -> ev.Event:
         blanks["edited"] = {}
     if isinstance(event, ev.CallFinished) and event.error:
         blanks["error"] = ev.Failure(type=event.error.type, message=NOT_TRACED)
-    return event.model_copy(update={name: blank for name, blank in blanks.items() if hasattr(event, name)})
+    return event.replace(**{name: blank for name, blank in blanks.items() if hasattr(event, name)})
 
 
 def is_masked(data: Any) -> bool:

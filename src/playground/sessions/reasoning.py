@@ -17,7 +17,7 @@ def has_thinking(reply: ev.Replied) -> bool:
 
 def without_thinking(reply: ev.Replied) -> ev.Replied:
     extra = {name: value for name, value in reply.extra.items() if name not in _SIGNED_BY_CLAUDE}
-    return reply.model_copy(update={"extra": extra})
+    return reply.replace(extra=extra)
 
 
 def plain_reasoning(reply: ev.Replied, model: str, is_own: bool) -> dict[str, str]:

@@ -121,7 +121,7 @@ class SecretLearner:
         if (tool := self._tool_of_call.get(event.id)) is None:
             self._learn_other(event)
             return
-        own = vars(event)
+        own = event.as_dict()
         given = own.get("arguments") or own.get("values") or own.get("edited")
         self._learn_names(tool, given or [span.input for span in own.get("spans", ())])
         if self._fields.of(tool):
@@ -217,7 +217,7 @@ class SecretLearner:
         self._in_call = {name: each for name, each in self._in_call.items() if name in kept}
 
     def _tool_of(self, event: ev.Event) -> str | None:
-        return self._tool_of_call.get(vars(event)["id"]) if event.type in _CALL_EVENTS else None
+        return self._tool_of_call.get(getattr(event, "id", "")) if event.type in _CALL_EVENTS else None
 
 
 def _parsed(arguments: str) -> Any:

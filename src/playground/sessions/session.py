@@ -61,7 +61,7 @@ class Session:
             self._mask_inherited()
         else:
             self.timeline = Timeline()
-            self._record(ev.SessionStarted.model_construct(id=_session_id()))  # a first validator is slow to build
+            self._record(ev.SessionStarted(id=_session_id()))
             self.path = Path(settings.sessions, self.timeline.id + store.SUFFIX)
             for event in saved.timeline.events if saved else []:
                 if not isinstance(event, ev.SessionStarted):
@@ -88,7 +88,7 @@ class Session:
             address = re.sub(rf"(?<=://)[^/]*{re.escape(MASK)}[^/]*@", "", config.api_base).replace(MASK, "")
             if "api_base" not in settings.flags:
                 self.notices.append(f"The key in {config.api_base} was not saved. Give it again with --api-base.")
-        self._record(ev.Configured(config=config.model_copy(update={"api_base": address})))
+        self._record(ev.Configured(config=config.replace(api_base=address)))
 
     def _take_over(self, saved: store.Saved) -> bool:
         self.notices += [f"{saved.path.name}: {problem}." for problem in saved.problems]
@@ -194,7 +194,7 @@ class Session:
     def _begin_copy(self) -> None:
         started, events = ev.SessionStarted(id=_session_id()), self.timeline.events
         if events and isinstance(events[0], ev.SessionStarted):
-            events[0] = events[0].model_copy(update={"id": started.id})
+            events[0] = events[0].replace(id=started.id)
         else:
             events.insert(0, started)
         self.timeline.id, self.path = started.id, self.path.with_name(started.id + store.SUFFIX)

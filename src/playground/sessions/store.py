@@ -16,12 +16,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
-
 from playground.errors import UsageError
 from playground.ipc import posix
 from playground.sessions import attachments, git_ignore, known_keys
 from playground.sessions import events as ev
+from playground.sessions.records import Record
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 from playground.text import strict_json
@@ -38,27 +37,15 @@ class SessionError(UsageError):
 
 
 def _plain(value: Any) -> Any:
-    if defaults := _defaults(value.__class__):
-        fields = vars(value).copy()
-        for name, default in defaults:
-            if (item := fields[name]) is default or (item == default and type(item) is type(default)):
-                del fields[name]
-        if type(value) is ev.Attachment:
-            fields.pop("data", None)  # it is in a file of its own
-        return fields
-    return vars(value)
+    if not isinstance(value, Record):
+        return vars(value)
+    fields = value.without_defaults()
+    if isinstance(value, ev.Attachment):
+        fields.pop("data", None)  # it is in a file of its own
+    return fields
 
 
-@functools.cache
-def _defaults(kind: type) -> list[tuple[str, Any]]:
-    """The values that are left out of the file."""
-    if not issubclass(kind, ev.Record):
-        return []
-    optional = [(name, info) for name, info in kind.model_fields.items() if not info.is_required()]
-    return [(name, info.default) for name, info in optional if name not in ("type", "format")]
-
-
-# The standard library's encoder, because Pydantic's raises on the lone surrogates that models can send.
+# The standard library's encoder, because msgspec's raises on the lone surrogates that models can send.
 _encoder = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"), default=_plain
 )
@@ -80,11 +67,6 @@ def dump_gently(event: ev.Event) -> str:
     except ValueError:
         return dump_event(event)
     return text.getvalue()
-
-
-@functools.cache
-def event_adapter() -> TypeAdapter[ev.Event]:
-    return TypeAdapter(ev.Event)
 
 
 def side_folder(path: Path) -> Path:
@@ -231,7 +213,7 @@ class Writer:
                     data = (side_folder(self.path) / stored[1].decode()).read_bytes()
             if needs_it(text := data.decode("utf-8", "replace")):
                 try:
-                    event = event_adapter().validate_python(_parsed(data))
+                    event = ev.read_event(_parsed(data))
                     masked = text if (new := mask(event)) == event else dump_event(new)
                 except ValueError:
                     masked = mask_text(text)
@@ -371,7 +353,7 @@ def read(path: Path, content: bytes | None = None) -> Saved:
         try:
             if isinstance(record, dict) and record.get("type") == "stored":
                 record = _parsed((side_folder(path) / Path(record["file"]).name).read_bytes())
-            event = event_adapter().validate_python(record)
+            event = ev.read_event(record)
             if not 0 <= event.at < _LATEST_TIME:
                 raise ValueError(event.at)
             saved.timeline.apply(attachments.placed(event, side_folder(path)))

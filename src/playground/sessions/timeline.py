@@ -222,7 +222,7 @@ class Timeline:
                 setattr(call, event.type, event)
                 if event.type == "finished" and call.started and event.timed and event.stand_in in (None, "delay"):
                     bare = ev.CallFinished(id=call.id, status=event.status, effects=event.effects)
-                    proposed = call.proposed.model_copy(update={"arguments": None})
+                    proposed = call.proposed.replace(arguments=None)
                     self.latest_runs[call.tool] = Call(proposed, call.turn, call.spec, finished=bare)
                 if event.type == "validated":
                     call.spec, call.first_validated = self.tools.get(call.tool), call.first_validated or event
@@ -231,7 +231,7 @@ class Timeline:
                 return call
             case ev.CallSent():
                 call = self.calls[event.id]
-                call.finished = call.finished and call.finished.model_copy(update={"sent": event.sent})
+                call.finished = call.finished and call.finished.replace(sent=event.sent)
                 return call
             case ev.Prompted():
                 branch.turn += 1
@@ -368,7 +368,7 @@ def _differences(before: ev.ModelConfig, after: ev.ModelConfig) -> str:
 
     changed = [
         f"{name.replace('_', ' ')}: {change(old, new)}"
-        for (name, old), (_, new) in zip(before, after, strict=True)
-        if old != new and name != "from_agent"
+        for name, old in before.as_dict().items()
+        if old != (new := getattr(after, name)) and name != "from_agent"
     ]
     return "; ".join(changed)

@@ -99,7 +99,7 @@ class Request:
             model=f"{self.format.provider}/{self.body.get('model') or (unquote(in_url[1]) if in_url else 'unnamed')}",
             api_base=None if address.netloc in _PROVIDERS_HOSTS else _ENDPOINT.sub("", self.url),
             system=self.system,
-            temperature=temperature if isinstance(temperature, int | float) else None,
-            max_tokens=limit if isinstance(limit, int) else None,
+            temperature=float(temperature) if isinstance(temperature, int | float) and abs(temperature) < 1e9 else None,
+            max_tokens=limit if type(limit) is int else None,
             withheld=withheld,
         )

@@ -148,7 +148,7 @@ def _print_json(run: EvalRun, earlier: tuple[Path, EvalRun] | None, reasons: lis
     }
     head = {"ok": not reasons, "complete": run.complete, "reasons": reasons}
     summary = [scores.Score(run, model).record() for model in run.models]
-    say_json(head | {"summary": summary, "comparison": compared} | run.model_dump())
+    say_json(head | {"summary": summary, "comparison": compared} | run.as_data())
 
 
 def _print_report(run: EvalRun, earlier: tuple[Path, EvalRun] | None) -> None:

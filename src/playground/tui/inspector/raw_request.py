@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.widget import Widget
 
-from playground.sessions import history
+from playground.sessions import history, store
 from playground.sessions.entries import Step
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
@@ -30,7 +31,8 @@ def raw_exchange(timeline: Timeline, step: Step) -> dict[str, Any]:
     if step.recorded:
         theirs = step.reply.recorded if step.reply else None
         return {"request": body_of(timeline, step), "reply": theirs and theirs.body}
-    reply = step.reply and step.reply.model_dump(exclude={"type", "id", "at"}, exclude_defaults=True)
+    stored = json.loads(store.dump_event(step.reply))
+    reply = stored and {name: value for name, value in stored.items() if name not in ("type", "id", "at")}
     return {"request": history.request(timeline, step), "reply": reply}
 
 

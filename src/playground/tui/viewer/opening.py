@@ -24,7 +24,7 @@ async def open_attachment(attachment: ev.Attachment) -> str:
     if data is None:
         raise UsageError(f"{short_path(attachment.file)} is missing, or is no longer what the tool returned.")
     kind = media_types.sniff(data)  # not what a session from elsewhere claims it to be
-    named = attachment.model_copy(update={"name": f"{media_types.digest(data)}.{media_types.suffix(kind or '')}"})
+    named = attachment.replace(name=f"{media_types.digest(data)}.{media_types.suffix(kind or '')}")
     opener = _opener() if kind else None
     try:
         if opener:

@@ -58,7 +58,7 @@ def _call_parts(call: Call, timeline: Timeline) -> Parts:
                 "Logged": done and done.logs,
                 "Sent": done and done.sent,
                 "Effects": "\n".join(map(str, effect_rows(call))),
-                "Spans": done and ([dict(span) for span in done.spans] or None),
+                "Spans": done and ([span.as_dict() for span in done.spans] or None),
             }
         )
     )
@@ -75,4 +75,4 @@ def _variables(call: Call) -> Parts:
 
 
 def span_parts(span: ev.Span) -> Parts:
-    return _present({"Error": span.error, "Input": span.input, "Output": span.output}) or {"Span": dict(span)}
+    return _present({"Error": span.error, "Input": span.input, "Output": span.output}) or {"Span": span.as_dict()}
