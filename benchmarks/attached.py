@@ -37,17 +37,16 @@ print(json.dumps([(time.perf_counter() - began) * 1000, memory]))
 
 
 TALKING = """
-import json, os, time, uuid, httpx2
-def note(n): return {"id": str(uuid.uuid4()), "at": time.time()}
-client, history = httpx2.Client(), [{"role": "user", "content": "go"}]
+import json, time, uuid, openai
+def note(n): return {"id": str(uuid.uuid4()), "at": time.time(), "text": f"Line {n} of the notes. " * 40}
+client, history = openai.OpenAI(), [{"role": "user", "content": "go"}]
 tools = [{"type": "function", "function": {"name": "note", "parameters": {"type": "object"}}}]
 while True:
-    body = {"model": "gpt-4.1", "messages": history, "tools": tools}
-    reply = client.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).json()
-    history.append(message := reply["choices"][0]["message"])
-    for call in message.get("tool_calls") or exit():
-        result = note(**json.loads(call["function"]["arguments"]))
-        history.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
+    message = client.chat.completions.create(model="gpt-4.1", messages=history, tools=tools).choices[0].message
+    history.append(message.model_dump(exclude_none=True))
+    for call in message.tool_calls or exit():
+        result = note(**json.loads(call.function.arguments))
+        history.append({"role": "tool", "tool_call_id": call.id, "content": json.dumps(result)})
 """
 
 
@@ -77,22 +76,24 @@ def attached() -> Iterator[Figure]:
         yield Figure(f"{name} memory after 10,000 calls under `run --plain`", late, "MB", 1.2, early, "after 2,000")
 
 
-def replayed() -> Iterator[Figure]:
+def long_program() -> Iterator[Figure]:
     """Each result holds a new UUID and the time, so no request but the first is the same as its recording."""
     server, command = Providers(), [sys.executable, write("talking.py", TALKING)]
 
-    def cost(*options: str) -> float:
+    server.script += [*([["note", {"n": n}]] for n in range(200)), "Done."]
+
+    def cost(*prefix: str) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        _output([PLAYGROUND, "run", "--approve", "all", *options, "--", *command], os.environ | variables(server.url))
+        _output([*prefix, *command], os.environ | variables(server.url))
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         server.requests.clear()
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    for turns in 30, 300:
-        server.script[:] = [*([["note", {"n": n}]] for n in range(turns)), "Done."]
-        live, replay = medians(3, cost, lambda: cost("--replay", "last"))
-        yield Figure(f"CPU time of `run --replay`, {turns} turns", replay, "s", 1, live, "the live run")
+    run = [PLAYGROUND, "run", "--approve", "all"]
+    alone, live, replay = medians(3, cost, lambda: cost(*run, "--"), lambda: cost(*run, "--replay", "last", "--"))
     server.close()
+    yield Figure("CPU time of a 200-turn program under `run`", live, "s", 1.5, alone, "alone")
+    yield Figure("The same under `run --replay`", replay, "s", 1.5, alone, "alone")
 
 
-ALL = [attached, replayed]
+ALL = [attached, long_program]

@@ -13,7 +13,8 @@ from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from playground.errors import suggestion
 from playground.evals.expectations import Answer, Expect
-from playground.files.yaml_document import Document, Shape, Steps
+from playground.files.data_paths import Steps
+from playground.files.yaml_document import Document, Shape
 from playground.toolbox.catalog import Catalog
 
 NO_TOOL = "none"

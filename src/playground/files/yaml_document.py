@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import math
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,10 +17,9 @@ from ruamel.yaml.scalarbool import ScalarBoolean
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from playground.errors import UsageError, suggestion
+from playground.files.data_paths import Steps, dotted
 from playground.files.text_files import read_text, write_whole
 from playground.text import visible
-
-Steps = Sequence[str | int]
 
 _MOST_VALUES = 2_000_000  # aliases can make a small file unfold without end
 _BLOCK = re.compile(r"\S.*\n.*\S\n?", re.DOTALL)
@@ -60,10 +58,6 @@ def _yaml() -> YAML:
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
     return yaml
-
-
-def dotted(steps: Steps) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
 
 
 class Document:

@@ -116,8 +116,9 @@ class ConversationLog:
         # A new conversation mostly has the tools and the instructions of the one before it.
         others = (each.base for each in reversed(self._known) if each.base)
         base, name = conversation.base or next(others, None), new_id("step")
+        prints = request.item_prints if request.items == request.body.get(request.format.history) else None
         recorded, conversation.base = recorded_requests.record(
-            name, request.url, request.body, request.format.history, base
+            name, request.url, request.body, request.format.history, base, prints
         )
         step = session.append(
             ev.Requested(id=name, recorded=recorded, conversation=branch, parent=parent, agent=conversation.agent)

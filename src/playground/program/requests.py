@@ -21,7 +21,7 @@ from playground.traffic.amendments import Amendment
 from playground.traffic.formats.base import Format
 from playground.traffic.replies import IncomingReply
 from playground.traffic.request import Request
-from playground.traffic.turns import Json
+from playground.traffic.request_reader import RequestReader
 
 _NO_TOOLS = (
     "This request offers no tools. If the program reads calls from the model's text, "
@@ -36,6 +36,7 @@ class ProgramRequests:
         self._state, self._calls, self._log, self._inbound = state, calls, log, inbound
         self.count = 0
         self._dialogues: dict[str, Dialogue] = {}
+        self._reader = RequestReader()
         self._formats: dict[str, Format] = {}
         """What each address has replied in."""
         self._fetchable: dict[str, Exchange] = {}
@@ -82,13 +83,14 @@ class ProgramRequests:
             exchange.abandon()
 
     async def _request(self, dialogue: Dialogue, event: Requesting) -> Deliver | None:
-        url, body = event["url"], _object_in(event["body"])
+        url = event["url"]
         if not event["body"]:
             exchange = self._fetchable.get(url.rpartition("/")[2])
             return await self._poll(dialogue, event, exchange) if exchange else None
         if formats.asks_for_no_reply(url):
             return None
-        if (request := Request.read(url, body, self._formats.get(url))) is None:
+        body, request = self._reader.read(url, event["body"], self._formats.get(url))
+        if request is None:
             if SIGN_OF_TOOLS.search(json.dumps({name: body.get(name) for name in ("tools", "functions")}).encode()):
                 await self._require_leave(dialogue, url)
             return None
@@ -194,11 +196,3 @@ class ProgramRequests:
                 }
             )
             raise Abandoned
-
-
-def _object_in(text: str) -> Json:
-    try:
-        body = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return body if isinstance(body, dict) else {}

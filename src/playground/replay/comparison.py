@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from playground.files.yaml_document import Steps, dotted
+from playground.files.data_paths import Steps, dotted
 from playground.masking.secrets import MASK
 from playground.replay.recorded import Expectation
 from playground.text import strict_json

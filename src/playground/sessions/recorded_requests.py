@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,18 +27,19 @@ def fingerprint(value: Any) -> int:
 
 
 def record(
-    step: str, url: str, body: dict[str, Any], member: str, base: Base | None
+    step: str, url: str, body: dict[str, Any], member: str, base: Base | None, prints: list[int] | None = None
 ) -> tuple[ev.RecordedRequest, Base]:
-    """`member` names the list that holds the conversation."""
+    """`member` names the list that holds the conversation. `prints` has its items' fingerprints, if they are known."""
     history = body.get(member)
     items = history if isinstance(history, list) else []
     options = {name: value for name, value in body.items() if name != "tools" and value is not items}
-    prints, offered = list(map(fingerprint, items)), body.get("tools")
+    prints, offered = prints or list(map(fingerprint, items)), body.get("tools")
     earlier = base.prints if base else []
-    places = {each: place for place, each in reversed(list(enumerate(earlier)))}
-    kept: list[tuple[int, int, int]] = []
+    places = dict(zip(reversed(earlier), range(len(earlier) - 1, -1, -1), strict=True))
+    shared = [*map(operator.eq, prints, earlier), False].index(False)
+    kept = [(0, 0, shared)] if shared else []
     added = []
-    for place, each in enumerate(prints):
+    for place, each in enumerate(prints[shared:], shared):
         at, start, length = kept[-1] if kept else (0, 0, 0)
         if kept and at + length == place and earlier[start + length : start + length + 1] == [each]:
             kept[-1] = at, start, length + 1

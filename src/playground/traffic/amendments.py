@@ -11,10 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from playground.traffic.conversations import fingerprint
 from playground.traffic.formats.base import Format
 from playground.traffic.request import Request
-from playground.traffic.turns import Json, ModelCall, Reply, Result, Said, Turn, as_list
+from playground.traffic.turns import Json, ModelCall, Reply, Result, Said, Turn, as_list, fingerprint
 
 _UNIQUE_ID = 16
 """Characters. Shorter call ids are often counters."""

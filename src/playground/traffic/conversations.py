@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from playground.traffic.request import Request
-from playground.traffic.turns import Reply, Result, Said, Turn
+from playground.traffic.turns import Reply, Said, fingerprint
 
 
 @dataclass(eq=False)
@@ -26,30 +26,19 @@ class Conversation:
     in_flight: bool = False
 
     def is_asked_again(self, request: Request) -> bool:
-        return self.reply is None and fingerprints(request) == self.asked
+        return self.reply is None and request.turn_prints == self.asked
 
     def go_on(self, request: Request) -> None:
-        self.asked, self.reply, self.in_flight = fingerprints(request), None, True
+        self.asked, self.reply, self.in_flight = request.turn_prints, None, True
         self.thread = request.thread
 
 
 C = TypeVar("C", bound=Conversation)
 
 
-def fingerprint(turn: Turn) -> int:
-    """A hash of what stays the same in a turn each time that it is sent."""
-    if isinstance(turn, Reply):
-        return hash((turn.text.strip(), *(call.name for call in turn.calls)))
-    return hash((turn.id, turn.name, turn.text) if isinstance(turn, Result) else turn.text)
-
-
-def fingerprints(request: Request) -> list[int]:
-    return list(map(fingerprint, request.turns))
-
-
 def continued(known: Iterable[C], request: Request) -> C | None:
     """The conversation that this request goes on from, or asks again."""
-    prints = fingerprints(request)
+    prints = request.turn_prints
     last_reply = next((turn for turn in reversed(request.turns) if isinstance(turn, Reply)), None)
     scored = [(_likeness(each, request, prints, last_reply), each) for each in known if not each.in_flight]
     score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
@@ -74,6 +63,6 @@ def _likeness(known: Conversation, request: Request, prints: list[int], echo: Re
         ours.id == theirs.id for ours, theirs in zip(reply.calls, echo.calls, strict=True) if ours.id
     )
     # A program may trim its history, or write the reply into it in words of its own.
-    prompts = {fingerprint(turn) for turn in request.turns if isinstance(turn, Said)}
-    overlaps = bool(prompts.intersection(asked) or (asked and asked[-1] in prints))
+    prompts = (each for each, turn in zip(prints, request.turns, strict=True) if isinstance(turn, Said))
+    overlaps = bool(asked) and (asked[-1] in prints or not set(asked).isdisjoint(prompts))
     return 4 * extends + 2 * (repeats and (overlaps or has_ids)) + (repeats and overlaps)

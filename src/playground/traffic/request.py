@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from urllib.parse import unquote, urlsplit
 
 from playground.sessions import events as ev
+from playground.sessions import recorded_requests
 from playground.traffic import formats
 from playground.traffic.formats.base import Format
-from playground.traffic.turns import MALFORMED, Json, Reply, Result, Said, Turn
+from playground.traffic.turns import MALFORMED, Json, Reply, Result, Said, Turn, fingerprint
 
 _PROVIDERS_HOSTS = ("api.openai.com", "api.anthropic.com", "generativelanguage.googleapis.com", "localhost:11434")
 _ENDPOINT = re.compile(
@@ -27,44 +29,69 @@ _TOKEN_LIMITS = (
 class Request:
     """The constructor raises one of `MALFORMED` if the body does not fit the format.
 
+    Args:
+        earlier: One whose first items may be the very same objects. Those are not read again.
+
     Attributes:
         turns: The conversation, without the system prompt.
         spans: For each turn, the range of `items` that it was read from.
+        turn_prints: The fingerprint of each turn.
+        item_prints: That of each item.
     """
 
-    def __init__(self, url: str, format: Format, body: Json) -> None:
+    def __init__(self, url: str, format: Format, body: Json, earlier: Request | None = None) -> None:
         self.url, self.format, self.body = url, format, body
         self.items = format.items(body)
         self.tools = {spec.name: spec for spec in format.tools(body)}
         self.previous, self.thread = format.previous(body), format.thread(url, body)
         self.turns: list[Turn] = []
         self.spans: list[range] = []
-        system = [format.system(body)]
-        for place, item in enumerate(self.items):
-            for turn in format.turns(item):
-                if isinstance(turn, Said) and turn.role == "system":
-                    system.append(turn.text)
-                elif isinstance(turn, Reply) and self.turns and isinstance(last := self.turns[-1], Reply):
-                    self.turns[-1] = Reply.joined([last, turn])
-                    self.spans[-1] = range(self.spans[-1].start, place + 1)
-                else:
-                    self.turns.append(turn)
-                    self.spans.append(range(place, place + 1))
-        self.system = "\n\n".join(filter(None, system))
+        self.turn_prints: list[int] = []
+        self.item_prints: list[int] = []
+        self._system_texts: list[tuple[int, str]] = []
+        if earlier and earlier.format is format:
+            self._take_over(earlier)
+        for place in range(len(self.item_prints), len(self.items)):
+            self._read_item(place)
+        self.turn_prints += map(fingerprint, self.turns[len(self.turn_prints) :])
+        self.system = "\n\n".join(filter(None, [format.system(body), *(text for _, text in self._system_texts)]))
+
+    def _take_over(self, earlier: Request) -> None:
+        items = [*map(operator.is_, self.items, earlier.items), False].index(False)
+        turns = len(earlier.turns)
+        while turns and earlier.spans[turns - 1].stop > items:
+            turns -= 1
+            items = min(items, earlier.spans[turns].start)
+        self.turns, self.spans = earlier.turns[:turns], earlier.spans[:turns]
+        self.turn_prints = earlier.turn_prints[: max(0, turns - 1)]  # the last reply may grow by the next item
+        self.item_prints = earlier.item_prints[:items]
+        self._system_texts = [each for each in earlier._system_texts if each[0] < items]
+
+    def _read_item(self, place: int) -> None:
+        self.item_prints.append(recorded_requests.fingerprint(self.items[place]))
+        for turn in self.format.turns(self.items[place]):
+            if isinstance(turn, Said) and turn.role == "system":
+                self._system_texts.append((place, turn.text))
+            elif isinstance(turn, Reply) and self.turns and isinstance(last := self.turns[-1], Reply):
+                self.turns[-1] = Reply.joined([last, turn])
+                self.spans[-1] = range(self.spans[-1].start, place + 1)
+            else:
+                self.turns.append(turn)
+                self.spans.append(range(place, place + 1))
 
     @classmethod
-    def read(cls, url: str, body: Json, known: Format | None = None) -> Request | None:
+    def read(cls, url: str, body: Json, known: Format | None = None, earlier: Request | None = None) -> Request | None:
         """None if it is in no format that can be read. `known` is the format that the address has replied in."""
         try:
             format = formats.of_request(url, body)
             if format and known and format.history == known.history:
                 format = known
-            return cls(url, format, body) if format else None
+            return cls(url, format, body, earlier) if format else None
         except MALFORMED:
             return None
 
     def with_body(self, body: Json, url: str = "") -> Request:
-        return Request(url or self.url, self.format, body)
+        return Request(url or self.url, self.format, body, self)
 
     def in_format(self, format: Format) -> Request:
         """A reply may show that its request is in another format than it seemed."""

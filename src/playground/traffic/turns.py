@@ -92,6 +92,13 @@ class Result:
 Turn = Said | Reply | Result
 
 
+def fingerprint(turn: Turn) -> int:
+    """A hash of what stays the same in a turn each time that it is sent."""
+    if isinstance(turn, Reply):
+        return hash((turn.text.strip(), *(call.name for call in turn.calls)))
+    return hash((turn.id, turn.name, turn.text) if isinstance(turn, Result) else turn.text)
+
+
 def as_list(value: Any) -> list[Any]:
     """Providers accept null for an empty list, and often one item in place of a list of one."""
     if value is None:
