@@ -234,7 +234,7 @@ async def test_a_check_may_end_while_its_dialog_closes(start):
         dialog = await user.gets_dialog()
         await dialog.remove_children()  # as Textual does before it unmounts the dialog
         dialog._source.on_change()
-        dialog.update_hints()
+        await user.pilot.pause()
         assert not user.app.faults
 
 

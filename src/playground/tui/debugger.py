@@ -15,7 +15,7 @@ from playground.ipc.messages import DebuggerPause
 from playground.sessions.entries import Call
 from playground.text import one_line, place, short_path
 from playground.tui.theme import BOLD, Palette
-from playground.tui.widgets.bars import KeyBar
+from playground.tui.widgets.bars import KeyBar, key_of
 from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import code_text, content, numbered, plain, wrapped
@@ -70,8 +70,8 @@ class DebuggerPane(Vertical):
         yield self._keys
 
     def on_mount(self) -> None:
-        hints = [(key, command, f"screen.debug('{command}')") for key, command in _KEYS.items()]
-        self._keys.show([*hints, ("p", "pdb prompt", "screen.debug('')")])
+        hints = [(key_of(self, f"debugger.{each}"), each, f"screen.debug('{each}')") for each in _KEYS.values()]
+        self._keys.show([*hints, (key_of(self, "debugger.prompt"), "pdb prompt", "screen.debug('')")])
         self.view.focus()
         self.call_after_refresh(self.update)
 

@@ -26,6 +26,7 @@ from playground.tui.theme import BOLD, Palette
 from playground.tui.tools.tools_pane import ToolList, ToolsPane
 from playground.tui.traces.trace import TraceView
 from playground.tui.viewer.viewer_dialog import Viewer
+from playground.tui.widgets.bars import key_name
 from playground.tui.widgets.dialogs import Dialog
 from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import plain
@@ -38,7 +39,8 @@ _PLACES: dict[str, list[type[Widget]]] = {
     "In a form": [ArgumentsDialog, Field],
     "In the debugger": [DebuggerPane],
     "In the viewer": [Viewer],
-    "In the list of sessions, and the statistics": [Browser, StatisticsDialog],
+    "In the list of sessions": [Browser],
+    "In the statistics": [StatisticsDialog],
     "In the model's settings": [SettingsDialog],
     "In a trace's conversations": [ImportDialog],
     "In an MCP resource or prompt": [ReadingDialog],
@@ -71,6 +73,7 @@ def help_page(changed: dict[str, str], width: int, colours: Palette) -> list[Str
     sections = {
         "Anywhere": [each.binding() for each in keyed if not each.needs_pane],
         "On the selection (Esc leaves the prompt)": [each.binding() for each in keyed if each.needs_pane],
+        "In the palette": [each.binding() for each in commands.COMMANDS.values() if not each.key],
     }
     page = Page(width, colours)
     for title, bindings in (sections | bindings_by_place()).items():
@@ -80,11 +83,8 @@ def help_page(changed: dict[str, str], width: int, colours: Palette) -> list[Str
         table.add_column(ratio=1)
         table.add_column(style=colours.faint + colours.muted, justify="right")
         for each in bindings:
-            keys = changed.get(each.id or "", each.key).split(",")
-            table.add_row(plain(" ".join(map(commands.key_name, keys))), plain(each.description), plain(each.id or ""))
+            keys = changed.get(each.id or "", "" if each.key == each.id else each.key).split(",")
+            table.add_row(plain(" ".join(map(key_name, keys))), plain(each.description), plain(each.id or ""))
         page.add(table)
-    page.say(
-        "\nThe names on the right change keys, in the [keys] table of playground.toml. ^p lists more commands.",
-        colours.muted,
-    )
+    page.say("\nThe names on the right change keys, in the [keys] table of playground.toml.", colours.muted)
     return page.strips

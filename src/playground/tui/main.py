@@ -54,7 +54,7 @@ class MainScreen(Screen[None]):
     BINDINGS = [
         Binding("tab", "next_pane(1)", "Next pane", id="pane.next"),
         Binding("shift+tab", "next_pane(-1)", "Previous pane", id="pane.previous"),
-        *(each.binding() for each in commands.COMMANDS.values() if each.key),
+        *(each.binding() for each in commands.COMMANDS.values()),
     ]
 
     def __init__(self, ui: Workbench, engine: Engine) -> None:

@@ -1,4 +1,4 @@
-"""The command palette and its entries: every command that applies, and every tool."""
+"""The command palette and its entries: every command that can run now, and every tool."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class CommandProvider(Provider):
             return
         ui = main.ui
         for command in commands.COMMANDS.values():
-            if command.applies(ui) and command.id != "palette":
+            if not command.why_not(ui) and command.id != "palette":
                 slash = f"/{command.slash}" if command.slash else ""
                 yield (
                     command.title,

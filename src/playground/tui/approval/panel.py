@@ -25,7 +25,7 @@ from playground.engine.approval import Decision, Question
 from playground.text import count, one_line
 from playground.tui.approval.lone_keys import LoneKeys
 from playground.tui.theme import BOLD, Palette
-from playground.tui.widgets.bars import key_hints
+from playground.tui.widgets.bars import key_hints, key_of
 from playground.tui.widgets.lines import DrawingView
 from playground.tui.widgets.styled_text import content, plain, value_text, wrapped
 from playground.tui.widgets.text_box import TextBox
@@ -244,21 +244,21 @@ class ApprovalPanel(Vertical):
         if (current := self.current) is None:
             return
         waiting = self._open
-        hints = [("y", "run", "run"), ("n", "deny", "deny"), ("e", "edit", "edit"), ("m", "answer", "answer")]
+        hints = [(each, each) for each in ("run", "deny", "edit", "answer")]
         hints = hints if current.question.validated.spec.runnable else [hints[3], hints[1]]
         hints = hints[:2] if current.question.validated.why_fixed else hints
         which = "shown" if any(item.shown == math.inf for item in waiting) else "all"
-        for_all = [("Y", f"run {which}", "run_all"), ("N", f"deny {which}", "deny_all")] if len(waiting) > 1 else []
+        for_all = [(f"run {which}", "run_all"), (f"deny {which}", "deny_all")] if len(waiting) > 1 else []
         rule = current.question.always
         rows = [
             *([hints + for_all] if self.app.size.width > 150 or self.screen.has_class("-narrow") else [hints, for_all]),
-            [("a", f"always: {one_line(str(rule), 40)}", "always"), ("s", "and save", "save")] if rule else [],
+            [(f"always: {one_line(str(rule), 40)}", "always"), ("and save", "save")] if rule else [],
         ]
         if self._widening:
             lasting = "for good, in playground.toml" if self._widening[0] == "save" else "in this session"
-            rows = [[("y", f"confirm: {one_line(str(rule), 40)} {lasting}", "run"), ("n", "back", "deny")]]
+            rows = [[(f"confirm: {one_line(str(rule), 40)} {lasting}", "run"), ("back", "deny")]]
         lines = (
-            key_hints((key, label, f"screen.approve('{choice}')") for key, label, choice in each)
+            key_hints((key_of(self, f"approval.{name}"), label, f"screen.approve('{name}')") for label, name in each)
             for each in rows
             if each
         )

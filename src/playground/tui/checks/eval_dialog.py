@@ -66,6 +66,7 @@ class ResultsDialog(Dialog[None]):
     ResultsDialog DrawingView { height: auto; max-height: 45%; }
     ResultsDialog Rows { height: 1fr; }
     """
+    hints = {"enter": "request and reply", "r": "report"}
     AUTO_FOCUS = "Rows"
     BINDINGS = [Binding("r", "report", "The whole report")]
 
@@ -86,9 +87,6 @@ class ResultsDialog(Dialog[None]):
     def body(self) -> ComposeResult:
         yield self._head
         yield self._rows
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", "the exchange", "screen.exchange"), ("r", "report", "screen.report")]
 
     def on_mount(self) -> None:
         self._catch_up()
@@ -139,10 +137,7 @@ class ResultsDialog(Dialog[None]):
         self._browsed = True
 
     def on_rows_opened(self) -> None:
-        self.action_exchange()
-
-    def action_exchange(self) -> None:
-        if trial := self._rows.current:
+        if trial := self._rows.chosen:
             case = self._run.cases[trial.case]
             title = f"{one_line(self._run.file, 40)}:{case.line} · {one_line(trial.model, 40)} · repeat {trial.repeat}"
             self._open_page(title, report.exchange(self._run, trial))

@@ -30,6 +30,7 @@ class FindingsDialog(Dialog[None]):
     FindingsDialog Rows { height: 1fr; }
     FindingsDialog DrawingView { height: 7; }
     """
+    hints = {"enter": "open the source", "i": "switch off"}
     BINDINGS = [Binding("o", "open", "Open the source"), Binding("i", "ignore", "Switch the finding off")]
 
     def __init__(self, watch: FindingsWatcher) -> None:
@@ -41,10 +42,6 @@ class FindingsDialog(Dialog[None]):
     def body(self) -> ComposeResult:
         yield self._rows
         yield self._detail
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        keys = [("enter", "open the source", "screen.open"), ("i", "switch off", "screen.ignore")]
-        return keys if self._source.findings else []
 
     def on_mount(self) -> None:
         self._source.on_change = self._update_findings
@@ -59,11 +56,11 @@ class FindingsDialog(Dialog[None]):
         if self._source.findings:
             self._rows.focus()
         self._detail.redraw()
-        self.update_hints()
+        self.refresh_bindings()
 
     def _draw_detail(self, width: int, colours: Palette) -> list[Strip]:
         page = Page(width, colours)
-        if finding := self._rows.current:
+        if finding := self._rows.chosen:
             page.heading(f"{finding.severity} [{finding.rule}]")
             page.say(finding.source, colours.muted)
             page.say(finding.message)
@@ -74,6 +71,9 @@ class FindingsDialog(Dialog[None]):
             page.say("✓ No findings. The definitions are checked again on every save.", colours.success)
         return page.strips
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "ignore" or bool(self._source.findings)
+
     def on_rows_moved(self) -> None:
         self._detail.show(self._draw_detail)
 
@@ -81,20 +81,20 @@ class FindingsDialog(Dialog[None]):
         self.action_open()
 
     def action_open(self) -> None:
-        if (finding := self._rows.current) and Path(finding.file).is_file():
+        if (finding := self._rows.chosen) and Path(finding.file).is_file():
             self._source.ui.start(self._source.ui.edit(finding.file, finding.line))
         elif finding:
             self.notify("This finding is not about a file.")
 
     def action_ignore(self) -> None:
-        if finding := self._rows.current:
+        if finding := self._rows.chosen:
             try:
                 save_ignored_finding(finding.switch)
             except UsageError as error:
-                self.notify(str(error), severity="warning", markup=False)
+                self.notify(str(error), severity="warning")
                 return
             self._source.ignore(finding.switch)
-            self.notify(f"{finding.switch} is now in check_ignore, in {SETTINGS_FILE}.", markup=False)
+            self.notify(f"{finding.switch} is now in check_ignore, in {SETTINGS_FILE}.")
 
 
 def _row(finding: Finding, width: int, colours: Palette) -> Strip:

@@ -28,6 +28,7 @@ _SHOWN = 20_000
 
 
 class ProvidersDialog(Dialog[None]):
+    hints = {"left": "previous", "right": "next", "y": "copy"}
     BINDINGS = [
         Binding("left", "step(-1)", "Previous provider", priority=True),
         Binding("right", "step(1)", "Next provider", priority=True),
@@ -50,9 +51,6 @@ class ProvidersDialog(Dialog[None]):
         converted = await self._models.as_gemini([self._spec])
         self._views["gemini"] = converted.get(self._spec.name) or VIEWS["gemini"](self._spec)
         self._document.show(self._draw)
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("←", "previous", "screen.step(-1)"), ("→", "next", "screen.step(1)"), ("y", "copy", "screen.copy")]
 
     def action_step(self, step: int) -> None:
         names = list(_LABELS)

@@ -30,15 +30,7 @@ def _has_agents(ui: Workbench) -> bool:
     return bool(ui.catalog.agents or ui.found_agents)
 
 
-@command(
-    "agent.open",
-    "Open an agent: its instructions, tools and handoffs",
-    "a",
-    _has_agents,
-    "agent",
-    rank=45,
-    slash="agent",
-)
+@command("agent.open", "Open an agent", "a", _has_agents, slash="agent")
 async def open_agent(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import ChoiceDialog
 

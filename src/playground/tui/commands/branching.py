@@ -18,9 +18,7 @@ def _can_branch(ui: Workbench) -> bool:
     return isinstance(selected, Prompt | Step)
 
 
-@command(
-    "branch", "Branch: go on from this result, edit this prompt, or ask again", "b", _can_branch, "branch", rank=13
-)
+@command("branch", "Branch: go on from this result, edit this prompt, or ask again", "b", _can_branch)
 async def branch(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import TextDialog
 
@@ -56,7 +54,7 @@ def _has_branches(ui: Workbench) -> bool:
     return len(ui.timeline.tops) > 1
 
 
-@command("branch.next", "Go to the next branch", "right_square_bracket", _has_branches, "next branch", rank=20)
+@command("branch.next", "Go to the next branch", "right_square_bracket", _has_branches)
 async def next_branch(ui: Workbench) -> None:
     _step_branch(ui, 1)
 

@@ -27,12 +27,12 @@ def _on_running_call(ui: Workbench) -> bool:
     return ui.selected in ui.running_calls
 
 
-@command("cell.stop", "Stop this call, and let the turn go on", "ctrl+k", _on_running_call, "stop call", rank=2)
+@command("cell.stop", "Stop this call, and let the turn go on", "ctrl+k", _on_running_call)
 async def stop_call(ui: Workbench) -> None:
     ui.stop_call(selected_call(ui))
 
 
-@command("cell.copy_command", "Copy the call as a `playground call` command", "y", on_finished_call, "copy", rank=25)
+@command("cell.copy_command", "Copy the call as a `playground call` command", "y", on_finished_call)
 async def copy_command(ui: Workbench) -> None:
     call = selected_call(ui)
     if call.arguments is None:
@@ -79,14 +79,7 @@ def _has_source(ui: Workbench) -> bool:
     return bool(_place(ui))
 
 
-@command(
-    "source.open",
-    "Open the source, or the failing line, in $EDITOR",
-    "o",
-    _has_source,
-    "open",
-    rank=12,
-)
+@command("source.open", "Open the source, or the failing line, in $EDITOR", "o", _has_source)
 async def open_source(ui: Workbench) -> None:
     if (place := _place(ui)) and place[0]:
         await ui.edit(*place)

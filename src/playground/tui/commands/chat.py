@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 
+from playground.engine import missed_calls
 from playground.engine.arguments import from_words
 from playground.errors import UsageError
 from playground.tui.commands import models, slash, tools
@@ -65,8 +66,32 @@ def _can_proceed(ui: Workbench) -> bool:
     return ui.can_proceed
 
 
-@command("retry", "Retry the request, or let the model go on", "ctrl+r", _can_proceed, "retry", rank=1)
+@command("retry", "Retry the request, or let the model go on", "ctrl+r", _can_proceed)
 async def proceed(ui: Workbench) -> None:
     if await models.ensure_model(ui):
         ui.follow()
         await ui.proceed()
+
+
+@condition("This follows a finished reply that called no tool.")
+def _called_nothing(ui: Workbench) -> bool:
+    return not ui.in_turn and missed_calls.last_reply_without_calls(ui.timeline.entries) is not None
+
+
+@condition("The last reply has no call written as text.")
+def _wrote_a_call(ui: Workbench) -> bool:
+    return not ui.in_turn and bool(missed_calls.written(ui.timeline.entries))
+
+
+@command("reply.make_call", "Run the call that the model wrote as text", "f6", _wrote_a_call)
+async def make_call(ui: Workbench) -> None:
+    if await models.ensure_model(ui):
+        ui.follow()
+        await ui.recover_missed_call(from_text=True)
+
+
+@command("reply.require_call", "Ask again, requiring a call", "f7", _called_nothing)
+async def require_call(ui: Workbench) -> None:
+    if await models.ensure_model(ui):
+        ui.follow()
+        await ui.recover_missed_call(from_text=False)

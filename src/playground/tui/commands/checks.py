@@ -24,7 +24,7 @@ async def follow_findings(ui: Workbench) -> None:
     watch_of(ui)
 
 
-@command("check.findings", "Check the definitions: show the findings", "f9", hint="check", rank=66)
+@command("check.findings", "Check the tools' definitions", "f9")
 async def show_findings(ui: Workbench) -> None:
     from playground.tui.checks.findings_dialog import FindingsDialog
     from playground.tui.checks.watch import watch_of
@@ -32,14 +32,7 @@ async def show_findings(ui: Workbench) -> None:
     await ui.ask(FindingsDialog(watch_of(ui)))
 
 
-@command(
-    "schema.providers",
-    "Show the schema as OpenAI, Anthropic, Gemini or MCP gets it",
-    "P",
-    has_tool,
-    "providers",
-    rank=31,
-)
+@command("schema.providers", "Show the schema as each provider gets it", "P", has_tool)
 async def show_provider_views(ui: Workbench) -> None:
     from playground.checks.clients.base import instructions
     from playground.tui.checks.providers_dialog import ProvidersDialog
@@ -57,7 +50,7 @@ def _on_turn(ui: Workbench) -> bool:
     return isinstance(selected, Prompt | Step)
 
 
-@command("eval.add_case", "Add the prompt and its call to an eval", "E", _on_turn, "eval case", rank=26)
+@command("eval.add_case", "Add the prompt and its call to an eval", "E", _on_turn)
 async def add_eval_case(ui: Workbench) -> None:
     from playground.evals.captured_cases import add_case, case_from
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from playground.tui.commands.registry import Condition, command, condition
+from playground.tui.commands.registry import command, condition
 from playground.tui.inspector.inspector_pane import TABS
 from playground.tui.workbench import Workbench
 
@@ -12,24 +12,22 @@ def _busy(ui: Workbench) -> bool:
     return ui.in_turn or bool(ui.running_calls)
 
 
-@command("stop", "Stop the turn and every call", "escape", _busy, "stop", rank=0)
+@command("stop", "Stop the turn and every call", "escape", _busy)
 async def stop(ui: Workbench) -> None:
     ui.stop()
 
 
-@command(
-    "back",
-    "Go between the prompt and the notebook",
-    "escape",
-    Condition("Something is still running.", lambda ui: not _busy(ui)),
-    "cells/prompt",
-    rank=45,
-)
+@condition("Something is still running.")
+def _idle(ui: Workbench) -> bool:
+    return not _busy(ui)
+
+
+@command("back", "Go between the prompt and the notebook", "escape", _idle)
 async def back(ui: Workbench) -> None:
     ui.go_to("notebook" if ui.place in ("prompt", "inspector") and ui.timeline.entries else "prompt")
 
 
-@command("pane.tools", "Go to the tools", "f2", hint="tools", rank=60, slash="tools")
+@command("pane.tools", "Go to the tools", "f2", slash="tools")
 async def go_to_tools(ui: Workbench) -> None:
     ui.go_to("tools")
 
@@ -39,7 +37,7 @@ async def go_to_notebook(ui: Workbench) -> None:
     ui.go_to("notebook")
 
 
-@command("pane.inspector", "Go to the inspector", "f4", hint="inspector", rank=61)
+@command("pane.inspector", "Go to the inspector", "f4")
 async def go_to_inspector(ui: Workbench) -> None:
     ui.go_to("inspector")
 
@@ -64,12 +62,12 @@ async def choose_theme(ui: Workbench) -> None:
     ui.show("themes")
 
 
-@command("palette", "List every command", "ctrl+p", hint="commands", rank=98)
+@command("palette", "Open the command palette", "ctrl+p")
 async def palette(ui: Workbench) -> None:
     ui.show("palette")
 
 
-@command("help", "Help: every key", "f1,question_mark", hint="help", rank=99, slash="help")
+@command("help", "Help: every key", "f1,question_mark", slash="help")
 async def show_help(ui: Workbench) -> None:
     ui.show("help")
 

@@ -11,7 +11,7 @@ def _has_servers(ui: Workbench) -> bool:
     return bool(ui.settings.mcp)
 
 
-@command("mcp.browse", "Browse the MCP servers' resources and prompts", "M", _has_servers, "browse", 60, "browse")
+@command("mcp.browse", "Browse the MCP servers' resources and prompts", "M", _has_servers, slash="browse")
 async def browse(ui: Workbench) -> None:
     from playground.tui.mcp_resources.browsing import browse
 

@@ -109,7 +109,7 @@ async def ensure_model(ui: Workbench) -> bool:
     return bool(ui.config.model) and not _needs_consent(ui, ui.config.model)
 
 
-@command("model.choose", "Choose the model", "ctrl+l", hint="model", rank=70, slash="model")
+@command("model.choose", "Choose the model", "ctrl+l", slash="model")
 async def choose_model(ui: Workbench) -> None:
     if choice := await pick_model(ui):
         ui.configure(**choice)
@@ -132,13 +132,7 @@ async def name_model(ui: Workbench, model: str) -> None:
         _prepare(ui)
 
 
-@command(
-    "model.settings",
-    "Model settings: temperature, max tokens, reasoning, tool choice, system prompt, offered tools",
-    "ctrl+g",
-    hint="settings",
-    rank=71,
-)
+@command("model.settings", "Change the model's settings and the offered tools", "ctrl+g")
 async def edit_settings(ui: Workbench) -> None:
     from playground.tui.models.settings_dialog import SettingsDialog
 
@@ -152,7 +146,7 @@ def _is_downloading(ui: Workbench) -> bool:
     return ui.models.local.downloading
 
 
-@command("model.download.cancel", "Cancel the starter model's download", "f5", _is_downloading, "cancel download", 3)
+@command("model.download.cancel", "Cancel the starter model's download", "f5", _is_downloading)
 async def cancel_download(ui: Workbench) -> None:
     ui.models.local.cancel_download()
     ui.notify("The download is cancelled. It resumes when you next use the starter model.")

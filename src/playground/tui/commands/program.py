@@ -14,16 +14,8 @@ def _has_program(ui: Workbench) -> bool:
     return ui.overrides.action_for("program.restart") is not None
 
 
-@command("program.restart", "Restart the program", "R", _has_program, "restart", rank=17)
-async def restart(ui: Workbench) -> None:
-    raise UsageError(_NO_PROGRAM)
-
-
+@command("program.restart", "Restart the program", "R", _has_program)
 @command("program.end_input", "End the program's standard input", "ctrl+d", _has_program)
-async def end_input(ui: Workbench) -> None:
-    raise UsageError(_NO_PROGRAM)
-
-
-@command("program.terminal", "Give the program the whole screen", "f12", _has_program, "terminal", rank=18)
-async def show_terminal(ui: Workbench) -> None:
+@command("program.terminal", "Give the program the whole screen", "f12", _has_program)
+async def refuse(ui: Workbench) -> None:
     raise UsageError(_NO_PROGRAM)

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from textual.binding import Binding
-from textual.keys import key_to_character
 
+from playground.tui.widgets.bars import is_character, key_name
 from playground.tui.workbench import Workbench
 
 Action = Callable[[Workbench], Awaitable[None]]
@@ -34,12 +34,10 @@ def condition(otherwise: str) -> Callable[[Callable[[Workbench], bool]], Conditi
 
 @dataclass(frozen=True)
 class Command:
-    """Something that the user can do. It is in the palette and, with a key, in the help.
+    """Something that the user can do. It is in the palette and in the help.
 
     Attributes:
         id: Names it in the `keys` setting.
-        hint: Its label in the line of keys; without one it is not shown there.
-        rank: Lower ranks come first in that line, and stay when it is short.
         slash: Its name at the prompt, after a `/`.
     """
 
@@ -48,8 +46,6 @@ class Command:
     run: Action
     key: str = ""
     applies: Condition = ALWAYS
-    hint: str = ""
-    rank: int = 50
     slash: str = ""
 
     @property
@@ -70,7 +66,8 @@ class Command:
     def binding(self) -> Binding:
         # Ahead of the text box's own keys, which include most Ctrl combinations, F6 and F7.
         is_first = self.key.startswith(("ctrl+", "f6", "f7"))
-        return Binding(self.key, f"run('{self.id}')", self.title, id=self.id, priority=is_first)
+        # No terminal sends an id, which only holds the place of the key that the `keys` setting may give.
+        return Binding(self.key or self.id, f"run('{self.id}')", self.title, id=self.id, priority=is_first)
 
     def keys(self, ui: Workbench) -> list[str]:
         return ui.settings.keys.get(self.id, self.key).split(",")
@@ -79,33 +76,16 @@ class Command:
         return key_name(self.keys(ui)[0])
 
 
-def is_character(key: str) -> bool:
-    return bool(key) and (key_to_character(key) or "\0").isprintable()
-
-
-def key_name(key: str) -> str:
-    if is_character(key):
-        return key_to_character(key) or key
-    names = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
-    return key.upper() if key[1:].isdigit() else names.get(key, key.replace("ctrl+", "^"))
-
-
 COMMANDS: dict[str, Command] = {}
 SLASH_TEXT: dict[str, TextAction] = {}
 STARTUPS: list[Action] = []
 
 
 def command(
-    id: str,
-    title: str,
-    key: str = "",
-    applies: Condition = ALWAYS,
-    hint: str = "",
-    rank: int = 50,
-    slash: str = "",
+    id: str, title: str, key: str = "", applies: Condition = ALWAYS, slash: str = ""
 ) -> Callable[[Action], Action]:
     def register(run: Action) -> Action:
-        COMMANDS[id] = Command(id, title, run, key, applies, hint, rank, slash)
+        COMMANDS[id] = Command(id, title, run, key, applies, slash)
         return run
 
     return register

@@ -35,22 +35,22 @@ async def _rerun(ui: Workbench, edit: bool = False, debug: Debug | None = None) 
     await ui.rerun(call, arguments, debug)
 
 
-@command("cell.rerun", "Rerun the call on the code as it is now", "r", on_finished_call, "rerun", rank=10)
+@command("cell.rerun", "Rerun the call on the code as it is now", "r", on_finished_call)
 async def rerun(ui: Workbench) -> None:
     await _rerun(ui)
 
 
-@command("cell.edit", "Edit the arguments and rerun", "e", on_finished_call, "edit", rank=11)
+@command("cell.edit", "Edit the arguments and rerun", "e", on_finished_call)
 async def edit_and_rerun(ui: Workbench) -> None:
     await _rerun(ui, edit=True)
 
 
-@command("cell.debug", "Rerun in the debugger, from the first line", "d", on_finished_call, "debug", rank=14)
+@command("cell.debug", "Rerun in the debugger, from the first line", "d", on_finished_call)
 async def debug(ui: Workbench) -> None:
     await _rerun(ui, debug="entry")
 
 
-@command("cell.post_mortem", "Rerun, and stop at the exception", "D", _on_failure, "at error", rank=15)
+@command("cell.post_mortem", "Rerun, and stop at the exception", "D", _on_failure)
 async def debug_failure(ui: Workbench) -> None:
     await _rerun(ui, debug="failure")
 
@@ -60,9 +60,7 @@ def _lacked_state(ui: Workbench) -> bool:
     return isinstance(ui.selected, Call) and bool(ui.selected.lacked)
 
 
-@command(
-    "cell.rerun_after", "Rerun after the calls that came before it", "A", _lacked_state, "rerun after earlier", rank=9
-)
+@command("cell.rerun_after", "Rerun after the calls that came before it", "A", _lacked_state)
 async def rerun_after_earlier(ui: Workbench) -> None:
     ui.follow()
     await ui.rerun_after_earlier(selected_call(ui))

@@ -15,7 +15,7 @@ def _has_attachments(ui: Workbench) -> bool:
     return isinstance(ui.selected, Call) and bool(ui.selected.attachments)
 
 
-@command("cell.attachment", "Open or save the call's picture or file", "O", _has_attachments, "open file", rank=9)
+@command("cell.attachment", "Open or save the call's picture or file", "O", _has_attachments)
 async def open_file(ui: Workbench) -> None:
     from playground.tui.viewer.opening import open_attachment
     from playground.tui.widgets.dialogs import ChoiceDialog

@@ -9,7 +9,7 @@ from playground.tui.commands.registry import COMMANDS, command, condition
 from playground.tui.workbench import Workbench
 
 
-@command("test.save_call", "Save the call as a test case", "t", on_finished_call, "test", rank=16)
+@command("test.save_call", "Save the call as a test case", "t", on_finished_call)
 async def save_call(ui: Workbench) -> None:
     from playground.replay.recorded import of_call
     from playground.replay.saved_case import NEEDS, save_case

@@ -18,7 +18,7 @@ from playground.tui.inspector.inspector_pane import step_of
 from playground.tui.workbench import Workbench
 
 
-@command("session.export", "Export the session", "ctrl+s", hint="export", rank=65, slash="export")
+@command("session.export", "Export the session", "ctrl+s", slash="export")
 async def export(ui: Workbench) -> None:
     from playground.tui.widgets.dialogs import ChoiceDialog, LineDialog
 
@@ -79,7 +79,7 @@ async def new_session(ui: Workbench) -> None:
     ui.open_session(Session(ui.settings))
 
 
-@command("session.open", "Open, search or delete saved sessions", "ctrl+o", hint="sessions", rank=66, slash="sessions")
+@command("session.open", "Open, search or delete saved sessions", "ctrl+o", slash="sessions")
 async def open_session(ui: Workbench) -> None:
     from playground.tui.sessions.browser import Browser
 
@@ -128,7 +128,7 @@ async def show_figures(ui: Workbench) -> None:
     await ui.ask(StatisticsDialog(ui))
 
 
-@command("trace.wide", "Show the trace at full width", "w", hint="waterfall", rank=35)
+@command("trace.wide", "Show the trace at full width", "w")
 async def show_wide_trace(ui: Workbench) -> None:
     ui.show("trace")
 
@@ -138,7 +138,7 @@ def _has_selection(ui: Workbench) -> bool:
     return ui.selected is not None
 
 
-@command("value.view", "View the selection's values whole", "v", _has_selection, "view", 13)
+@command("value.view", "View the selection's values whole", "v", _has_selection)
 async def view(ui: Workbench) -> None:
     from playground.tui.inspector.raw_request import raw_exchange
     from playground.tui.viewer.selection_values import parts_of

@@ -48,13 +48,13 @@ def _on_tool(ui: Workbench) -> bool:
     return isinstance(ui.selected, ToolSpec)
 
 
-@command("tool.call", "Call the tool from a form", "c", _on_tool, "call", rank=10)
+@command("tool.call", "Call the tool from a form", "c", _on_tool)
 async def call_selected(ui: Workbench) -> None:
     if spec := ui.tool_of(ui.selected):
         await call_with_form(ui, spec)
 
 
-@command("tool.pin", "Mock the tool: a fixed result, an error or a delay", "p", has_tool, "mock", rank=30)
+@command("tool.pin", "Mock the tool: a fixed result, an error or a delay", "p", has_tool)
 async def mock_tool(ui: Workbench) -> None:
     from playground.engine.arguments import typed_value
     from playground.tui.widgets.dialogs import ChoiceDialog, TextDialog

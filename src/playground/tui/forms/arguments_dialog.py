@@ -32,6 +32,7 @@ class ArgumentsDialog(Dialog[Validated]):
     ArgumentsDialog #fields { height: auto; max-height: 62vh; scrollbar-size-vertical: 1; }
     ArgumentsDialog #raw, ArgumentsDialog #raw:focus { height: auto; min-height: 6; max-height: 62vh; border: none; }
     """
+    hints = {"form.run": "run", "form.state": "set/null/omit", "form.view": "form/JSON", "text.newline": "new line"}
     AUTO_FOCUS = ""
     BINDINGS = [
         Binding("ctrl+s", "submit", "Run", priority=True, id="form.run"),
@@ -55,14 +56,6 @@ class ArgumentsDialog(Dialog[Validated]):
             yield Static(content(one_line(self._spec.description, 160)), classes="explanation")
         yield self._holder
         yield self._fault
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [
-            ("^s", "run", "screen.submit"),
-            ("^o", "set/null/omit", "screen.cycle"),
-            ("^t", "form/JSON", "screen.toggle_view"),
-            ("^j", "new line", "focused.newline"),
-        ]
 
     async def on_mount(self) -> None:
         await self._show(raw=not fits_form(self._spec.input_schema, self.draft))
@@ -114,10 +107,6 @@ class ArgumentsDialog(Dialog[Validated]):
             await self._show(raw=self._form is not None)
         else:
             self._fault.say("The form has no field for some of these names, so they stay as JSON.")
-
-    def action_cycle(self) -> None:
-        for field in [each for each in (self.focused.ancestors if self.focused else []) if isinstance(each, Field)][:1]:
-            field.action_cycle()
 
     def action_cancel(self) -> None:
         self._read()

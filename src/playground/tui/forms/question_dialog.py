@@ -21,6 +21,8 @@ _SHOWN = 2_000
 
 
 class _Form(ArgumentsDialog):
+    hints = ArgumentsDialog.hints | {"form.run": "answer"}
+
     def __init__(self, title: str, question: FormQuestion) -> None:
         spec = ToolSpec("", input_schema=question["schema"])
         super().__init__(title, spec, {}, functools.partial(by_schema, spec))
@@ -29,9 +31,6 @@ class _Form(ArgumentsDialog):
     def body(self) -> ComposeResult:
         yield Static(content(self._message), classes="explanation")
         yield from super().body()
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("^s", "answer", "screen.submit"), *super().hints()[1:]]
 
 
 def answer_of(closed_with: Validated | FormAnswer | None) -> FormAnswer:

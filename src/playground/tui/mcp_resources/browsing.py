@@ -17,53 +17,39 @@ from playground.tui.forms.arguments_dialog import ArgumentsDialog
 from playground.tui.forms.question_dialog import answer_of, question_dialog
 from playground.tui.theme import BOLD, Palette
 from playground.tui.viewer.viewer_dialog import Viewer
-from playground.tui.widgets.search_dialog import Matches, SearchDialog
+from playground.tui.widgets.rows import Rows
+from playground.tui.widgets.search_dialog import SearchDialog
 from playground.tui.widgets.styled_text import plain, row
 from playground.tui.workbench import Workbench
 
 _MOST_PROMPTED = 200_000
 
 
-class _Items(Matches[Shelved]):
-    def __init__(self, names_server: bool) -> None:
-        super().__init__()
-        self._names_server = names_server
-
-    def draw(self, index: int, colours: Palette) -> Strip:
-        item, server = self.rows[index].item, self.rows[index].server
-        left = Text.assemble(
-            plain(f"{one_line(item['name'])}  ", BOLD), plain(one_line(item["description"]), colours.muted)
-        )
-        right = f"{item['kind']} · {one_line(server.name, 20)}" if self._names_server else item["kind"]
-        return row(left, plain(right, colours.muted), self.width, colours)
-
-
 class LibraryDialog(SearchDialog[Shelved, Shelved]):
-    def __init__(self, items: list[Shelved]) -> None:
-        rows = _Items(names_server=len({each.server.name for each in items}) > 1)
-        super().__init__("Resources and prompts", "Search", rows, items)
+    hints = {"enter": "read"}
 
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", "read", "screen.choose")]
+    def __init__(self, items: list[Shelved]) -> None:
+        super().__init__("Resources and prompts", "Search", Rows(self._row), items)
+        self._names_server = len({each.server.name for each in items}) > 1
+
+    def _row(self, each: Shelved, width: int, colours: Palette) -> Strip:
+        name, about, kind = one_line(each.item["name"]), one_line(each.item["description"]), each.item["kind"]
+        left = Text.assemble(plain(f"{name}  ", BOLD), plain(about, colours.muted))
+        right = f"{kind} · {one_line(each.server.name, 20)}" if self._names_server else kind
+        return row(left, plain(right, colours.muted), width, colours)
 
     def fits(self, each: Shelved) -> bool:
         return self.has_every_word(each.item["name"], each.item["description"], each.item["kind"], each.server.name)
 
-    def action_choose(self) -> None:
-        if chosen := self.list.chosen:
-            self.dismiss(chosen)
-
 
 class ReadingDialog(Viewer):
+    hints = {"library.use": "into the prompt", "viewer.search": "search", "viewer.next_value": "next value"}
     BINDINGS = [Binding("ctrl+s", "use", "Put it into the prompt", priority=True, id="library.use")]
 
     def __init__(self, name: str, reading: Reading) -> None:
         files = {each["name"]: ev.Attachment(**each, file="") for each in reading.attachments}
         super().__init__(name, {**files, "Text": reading.text(), "Messages": reading.messages})
         self.is_wanted = False
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("^s", "into the prompt", "screen.use"), *(each for each in super().hints() if each[0] not in "nt")]
 
     def action_use(self) -> None:
         self.is_wanted = True

@@ -55,6 +55,8 @@ class SettingsDialog(Dialog[dict[str, Any]]):
     SettingsDialog #fields SelectionList { height: auto; max-height: 30vh; scrollbar-size-vertical: 1; }
     SettingsDialog #fields SelectOverlay { background: $panel; }
     """
+    hints = {"model.settings.apply": "apply", "tab": "next", "model.settings.tools": "all/no tools"}
+    hints |= {"text.newline": "new line"}
     AUTO_FOCUS = "Input"
     BINDINGS = [
         Binding("ctrl+s", "submit", "Apply", priority=True, id="model.settings.apply"),
@@ -87,14 +89,6 @@ class SettingsDialog(Dialog[dict[str, Any]]):
                 yield _row("", self._contexts)
             yield _row("Offered tools", self._offered, apart=True)
         yield self._fault
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [
-            ("^s", "apply", "screen.submit"),
-            ("tab", "next", "app.focus_next"),
-            ("^t", "all/no tools", "screen.toggle_tools"),
-            ("^j", "new line", "focused.newline"),
-        ]
 
     def on_descendant_focus(self) -> None:
         for row in self.query(".row"):

@@ -16,16 +16,17 @@ from playground.sessions import listing, store
 from playground.text import count, one_line
 from playground.tui.theme import BOLD, Palette, palette
 from playground.tui.widgets.dialogs import Confirm, LineDialog
-from playground.tui.widgets.search_dialog import Matches, SearchDialog
+from playground.tui.widgets.rows import Rows
+from playground.tui.widgets.search_dialog import SearchDialog
 from playground.tui.widgets.styled_text import plain, row, wrapped
 from playground.tui.workbench import Workbench
 
 _DETAIL_LINES = 4
 
 
-class SessionList(Matches[listing.Summary]):
+class SessionList(Rows[listing.Summary]):
     def __init__(self, current: Path) -> None:
-        super().__init__()
+        super().__init__(self._row)
         self._current = current.name
 
     def redraw(self) -> None:
@@ -40,8 +41,7 @@ class SessionList(Matches[listing.Summary]):
             self.below = (lines + [Strip([])] * _DETAIL_LINES)[:_DETAIL_LINES]
         super().redraw()
 
-    def draw(self, index: int, colours: Palette) -> Strip:
-        each = self.rows[index]
+    def _row(self, each: listing.Summary, width: int, colours: Palette) -> Strip:
         if each.error:
             return row(plain(f"{'✗ does not open':<18}{one_line(each.id)}", colours.error), None, self.width, colours)
         left = Text.assemble((f"{each.when:<18}", colours.muted), plain(one_line(each.title), BOLD))
@@ -54,6 +54,7 @@ class SessionList(Matches[listing.Summary]):
 class Browser(SearchDialog[Path, listing.Summary]):
     """Gives the file to open."""
 
+    hints = {"enter": "open", "browser.title": "title", "browser.delete": "delete", "browser.file": "open a file"}
     BINDINGS = [
         Binding("ctrl+t", "title", "Give the session a title", priority=True, id="browser.title"),
         Binding("ctrl+d", "delete", "Delete the session, after asking", priority=True, id="browser.delete"),
@@ -66,14 +67,6 @@ class Browser(SearchDialog[Path, listing.Summary]):
         super().__init__(title, "Search titles, prompts, replies and calls", SessionList(current), [])
         self._ui, self._folder, self._current = ui, folder, current
         self._reading = True
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [
-            ("enter", "open", "screen.choose"),
-            ("^t", "title", "screen.title"),
-            ("^d", "delete", "screen.delete"),
-            ("^o", "open a file", "screen.file"),
-        ]
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self._read)  # a thread would slow the first paint

@@ -19,48 +19,45 @@ from playground.sessions import store
 from playground.text import count, one_line
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.dialogs import LineDialog
-from playground.tui.widgets.search_dialog import Matches, SearchDialog
+from playground.tui.widgets.rows import Rows
+from playground.tui.widgets.search_dialog import SearchDialog
 from playground.tui.widgets.styled_text import plain, row
 from playground.tui.workbench import Workbench
 
 
-class ConversationList(Matches[ImportedSession]):
-    def draw(self, index: int, colours: Palette) -> Strip:
-        title, time, calls, tools, failures = self.rows[index].cells()
-        left = Text.assemble(
-            plain(f"{title}  ", BOLD), plain(failures and f"{failures}  ", colours.error), plain(tools, colours.muted)
-        )
-        return row(left, plain(f"{calls} · {time}", colours.muted), self.width, colours)
+def _row(conversation: ImportedSession, width: int, colours: Palette) -> Strip:
+    title, time, calls, tools, failures = conversation.cells()
+    left = Text.assemble(
+        plain(f"{title}  ", BOLD), plain(failures and f"{failures}  ", colours.error), plain(tools, colours.muted)
+    )
+    return row(left, plain(f"{calls} · {time}", colours.muted), width, colours)
 
 
 class ImportDialog(SearchDialog[list[ImportedSession], ImportedSession]):
     """Gives the conversations to save. The first is opened."""
 
+    hints = {"enter": "open", "import.failed": "only failed", "import.all": "import all"}
     BINDINGS = [
         Binding("ctrl+f", "failed", "Only where a call failed", priority=True, id="import.failed"),
         Binding("ctrl+s", "all", "Import all that are listed", priority=True, id="import.all"),
     ]
 
     def __init__(self, name: str, conversations: list[ImportedSession]) -> None:
-        super().__init__(
-            f"Import from {one_line(name, 50)}", "Search tools and titles", ConversationList(), conversations
-        )
+        super().__init__(f"Import from {one_line(name, 50)}", "Search tools and titles", Rows(_row), conversations)
         self._only_failed = False
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        failed = "failed or not" if self._only_failed else "only failed"
-        return [("enter", "open", "screen.choose"), ("^f", failed, "screen.failed"), ("^s", "import all", "screen.all")]
 
     def fits(self, each: ImportedSession) -> bool:
         tools = each.failed if self._only_failed else each.tools
         return bool(tools or not self._only_failed) and self.has_every_word(each.timeline.title, *tools)
 
     def tally(self) -> str:
-        return f"{self.list.count:,} of {count(len(self.everything), 'conversation')}"
+        return (
+            f"{self.list.count:,} of {count(len(self.everything), 'conversation')}"
+            + ", with a failure" * self._only_failed
+        )
 
     def action_failed(self) -> None:
         self._only_failed = not self._only_failed
-        self.update_hints()
         self.on_input_changed()
 
     def action_choose(self) -> None:
@@ -68,8 +65,8 @@ class ImportDialog(SearchDialog[list[ImportedSession], ImportedSession]):
             self.dismiss([chosen])
 
     def action_all(self) -> None:
-        if self.list.rows:
-            self.dismiss(self.list.rows)
+        if self.list.items:
+            self.dismiss(list(self.list.items))
 
 
 async def choose_file(ui: Workbench, named: str = "") -> Path | None:

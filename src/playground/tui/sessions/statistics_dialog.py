@@ -30,6 +30,7 @@ class StatisticsDialog(Dialog[None]):
     DEFAULT_CSS = """
     StatisticsDialog.-large > #box { width: 140; max-width: 100%; padding: 1 1 0 1; }
     """
+    hints = {"figures.scope": "this session/all saved"}
     BINDINGS = [Binding("s", "scope", "This session or all saved ones", id="figures.scope")]
 
     def __init__(self, ui: Workbench) -> None:
@@ -40,9 +41,6 @@ class StatisticsDialog(Dialog[None]):
 
     def body(self) -> ComposeResult:
         yield self._document
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("s", "this session/all saved", "screen.scope")]
 
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self._work, exclusive=True)  # a thread would slow the first paint

@@ -47,6 +47,8 @@ class Viewer(Dialog[None]):
     Viewer Input { width: 1fr; display: none; }
     Viewer #box #hints { padding-top: 0; }
     """
+    hints = {"viewer.search": "search", "viewer.next": "next", "viewer.switch": "other view", "s": "sort"}
+    hints |= {"viewer.copy": "copy", "viewer.next_value": "next value"}
     AUTO_FOCUS = "#view > *"
     BINDINGS = [
         # With priority, so that keys typed right after it already go to the box.
@@ -64,7 +66,6 @@ class Viewer(Dialog[None]):
         super().__init__(one_line(title, 60), large=True)
         self._parts, self._part = list(parts.items()), 0
         self.view = self._first_view()
-        self._has_table = isinstance(self.view, TableView)
         self.matches: list[Any] = []
         self._match = 0
         self._searching = False
@@ -85,16 +86,6 @@ class Viewer(Dialog[None]):
         yield names
         yield Container(self.view, id="view")
         yield Horizontal(Static(id="position"), self._search, Static(id="matches"), id="status")
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [
-            ("/", "search", "screen.search"),
-            ("n", "next", "screen.next(1)"),
-            ("t", "table/tree/text" if self._has_table else "tree/text", "screen.switch"),
-            *([("s", "sort", "screen.sort")] if self._has_table else []),
-            ("y", "copy", "screen.copy"),
-            *([("tab", "next value", "screen.step_part(1)")] if len(self._parts) > 1 else []),
-        ]
 
     def _names(self) -> Content:
         return Content.styled(" │ ", "$panel").join(
@@ -160,10 +151,6 @@ class Viewer(Dialog[None]):
     def on_reordered(self) -> None:
         self.on_input_changed()
 
-    def action_sort(self) -> None:
-        if isinstance(self.view, TableView):
-            self.view.action_sort()
-
     async def action_open_file(self) -> None:
         if isinstance(self.view, PictureView):
             try:
@@ -185,7 +172,8 @@ class Viewer(Dialog[None]):
     # Search
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "search" or self.focused is not self._search
+        conditions = {"search": self.focused is not self._search, "step_part": len(self._parts) > 1}
+        return conditions.get(action, True)
 
     def action_search(self) -> None:
         self._search.display = True

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from textual.binding import Binding
 from textual.content import Content
+from textual.keys import key_to_character
 from textual.style import Style
 from textual.widget import Widget
 
@@ -18,10 +20,27 @@ def clickable(text: Content, action: str) -> Content:
     return text.stylize(Style.from_meta({"@click": action}))
 
 
+def is_character(key: str) -> bool:
+    return bool(key) and (key_to_character(key) or "\0").isprintable()
+
+
+def key_name(key: str) -> str:
+    if is_character(key):
+        return key_to_character(key) or key
+    names = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+    return key.upper() if key[1:].isdigit() else names.get(key, key.replace("ctrl+", "^"))
+
+
+def key_of(widget: Widget, id: str) -> str:
+    """Return the first key of one of the widget's bindings, as the `keys` setting has it."""
+    default = next(each.key for each in widget.BINDINGS if isinstance(each, Binding) and each.id == id)
+    return widget.app._keymap.get(id, default).split(",")[0]
+
+
 def key_hints(hints: Iterable[tuple[str, str, str]]) -> list[Content]:
     """A clickable hint for each key, label and action."""
     return [
-        clickable(Content.assemble((key, "bold $accent"), " ", content(label, "$foreground 75%")), action)
+        clickable(Content.assemble((key_name(key), "bold $accent"), " ", content(label, "$foreground 75%")), action)
         for key, label, action in hints
     ]
 

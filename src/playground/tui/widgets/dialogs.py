@@ -33,7 +33,7 @@ class ErrorLine(Static):
 
 
 class Dialog(ModalScreen[T | None], ClosesOnce[T | None], Generic[T]):
-    """A titled box over the app. Esc closes it with None. Subclasses supply `body` and `hints`."""
+    """A titled box over the app. Esc closes it with None. Subclasses supply `body`."""
 
     DEFAULT_CSS = """
     Dialog { align: center middle; background: $background 65%; }
@@ -53,32 +53,38 @@ class Dialog(ModalScreen[T | None], ClosesOnce[T | None], Generic[T]):
     """
     BINDINGS = [Binding("escape", "cancel", "Close", id="dialog.close")]
 
+    hints: dict[str, str] = {}
+    """Labels for the last line, by a binding's id, or by its key if it has none."""
+
     def __init__(self, title: str, large: bool = False) -> None:
         super().__init__(classes="-large" if large else None)
         self._title = title
+        self._hints = Static(id="hints")
+        self._hints.auto_links = False
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        """The keys, each with its label and its action."""
-        return []
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box") as box:
             box.border_title = content(self._title)
             yield from self.body()
-            hints = Static(self._hints_text(), id="hints")
-            hints.auto_links = False
-            yield hints
+            yield self._hints
 
-    def _hints_text(self) -> Content:
-        return Content("  ").join(key_hints([*self.hints(), ("esc", "close", "screen.cancel")]))
+    def on_screen_resume(self) -> None:
+        self._show_hints()
 
-    def update_hints(self) -> None:
-        """Background work may still ask for this while the dialog closes."""
-        for hints in self.query("#hints").results(Static):
-            hints.update(self._hints_text())
+    def refresh_bindings(self) -> None:
+        super().refresh_bindings()
+        self.call_next(self._show_hints)
+
+    def _show_hints(self) -> None:
+        """Only keys that work now are shown, and a click on one presses it."""
+        active, wanted = self.active_bindings, self.hints | {"dialog.close": "close"}
+        keys = {name: key for key, each in reversed(active.items()) for name in (key, each.binding.id)}
+        hints = [(keys[name], wanted[name], f"app.simulate_key({keys[name]!r})") for name in wanted if name in keys]
+        if (text := Content("  ").join(key_hints(hints))) != self._hints.content:
+            self._hints.update(text)
 
     def action_cancel(self) -> None:
         self.dismiss(None)
@@ -87,11 +93,14 @@ class Dialog(ModalScreen[T | None], ClosesOnce[T | None], Generic[T]):
 class TextDialog(Dialog[T]):
     """Asks for text. `convert` may raise `UsageError`, which is shown while the text stays."""
 
+    hints = {"text.newline": "new line"}
+
     def __init__(
         self, title: str, convert: Callable[[str], T], explanation: str = "", text: str = "", verb: str = "accept"
     ) -> None:
         super().__init__(title)
-        self._convert, self._explanation, self._text, self._verb = convert, explanation, text, verb
+        self._convert, self._explanation, self._text = convert, explanation, text
+        self.hints = {"text.submit": verb} | self.hints
 
     def body(self) -> ComposeResult:
         if self._explanation:
@@ -99,16 +108,10 @@ class TextDialog(Dialog[T]):
         yield TextBox()
         yield ErrorLine()
 
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", self._verb, "screen.submit"), ("^j", "new line", "focused.newline")]
-
     def on_mount(self) -> None:
         self.query_one(TextBox).set_text(self._text)
 
     def on_text_box_submitted(self) -> None:
-        self.action_submit()
-
-    def action_submit(self) -> None:
         try:
             self.dismiss(self._convert(self.query_one(TextBox).text))
         except UsageError as error:
@@ -118,12 +121,13 @@ class TextDialog(Dialog[T]):
 class LineDialog(TextDialog[T]):
     """Asks for a name, a path or an address, so it offers no new line."""
 
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", self._verb, "screen.submit")]
+    hints = {}
 
 
 class ChoiceDialog(Dialog[str]):
     """`choices` maps each possible result to its label and a remark."""
+
+    hints = {"enter": "choose"}
 
     def __init__(self, title: str, choices: dict[str, tuple[str, str]], current: str | None = None) -> None:
         super().__init__(title)
@@ -134,9 +138,6 @@ class ChoiceDialog(Dialog[str]):
         yield OptionList(
             *(content(label.ljust(width), "bold") + content(remark) for label, remark in self._choices.values())
         )
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("enter", "choose", "focused.select")]
 
     def on_mount(self) -> None:
         keys = list(self._choices)
@@ -153,13 +154,10 @@ class Confirm(Dialog[bool]):
 
     def __init__(self, title: str, question: str, verb: str, refusal: str) -> None:
         super().__init__(title)
-        self._question, self._verb, self._refusal = question, verb, refusal
+        self._question, self.hints = question, {"y": verb, "n": refusal}
 
     def body(self) -> ComposeResult:
         yield Static(content(self._question))
-
-    def hints(self) -> list[tuple[str, str, str]]:
-        return [("y", self._verb, "screen.yes"), ("n", self._refusal, "screen.cancel")]
 
     def action_yes(self) -> None:
         self.dismiss(True)

@@ -27,24 +27,25 @@ class Rows(CursorLines, Generic[T]):
     def __init__(self, draw: Callable[[T, int, Palette], Strip]) -> None:
         super().__init__()
         self._draw = draw
-        self._items: Sequence[T] = ()
+        self.items: Sequence[T] = ()
 
     @property
     def count(self) -> int:
-        return len(self._items)
+        return len(self.items)
 
     @property
-    def current(self) -> T | None:
-        return self._items[self.cursor] if self._items else None
+    def chosen(self) -> T | None:
+        return self.items[self.cursor] if self.cursor < self.count else None
 
     def show(self, items: Sequence[T], follow_item: bool = True) -> None:
         """The cursor follows its item if that is still there, and otherwise stays in its place."""
-        current, self._items = self.current if follow_item else None, items
-        self.cursor = next((number for number, each in enumerate(items) if each == current), self.cursor)
+        chosen, self.items = self.chosen, items
+        if follow_item and chosen in items:
+            self.cursor = items.index(chosen)
         self.redraw()
 
     def draw(self, index: int, colours: Palette) -> Strip:
-        return self._draw(self._items[index], self.width, colours)
+        return self._draw(self.items[index], self.width, colours)
 
     def moved(self) -> None:
         self.post_message(self.Moved())
@@ -54,5 +55,5 @@ class Rows(CursorLines, Generic[T]):
             self.action_open()
 
     def action_open(self) -> None:
-        if self._items:
+        if self.items:
             self.post_message(self.Opened())

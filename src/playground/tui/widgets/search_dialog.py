@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from playground.tui.widgets.cursor import CursorLines
 from playground.tui.widgets.dialogs import Dialog
+from playground.tui.widgets.rows import Rows
 
 T = TypeVar("T")
 Row = TypeVar("Row")
@@ -17,38 +17,19 @@ Row = TypeVar("Row")
 _MOVES = {"up": "move(-1)", "down": "move(1)", "pageup": "page(-1)", "pagedown": "page(1)"}
 
 
-class Matches(CursorLines, Generic[Row], can_focus=False):
-    """Subclasses supply `draw`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.rows: list[Row] = []
-
-    @property
-    def count(self) -> int:
-        return len(self.rows)
-
-    @property
-    def chosen(self) -> Row | None:
-        return self.rows[self.cursor] if self.cursor < self.count else None
-
-    def clicked(self, twice: bool) -> None:
-        if twice:
-            self.call_later(self.screen.run_action, "choose")
-
-
 class SearchDialog(Dialog[T], Generic[T, Row]):
-    """Subclasses supply `fits` and `action_choose`, and perhaps `tally`."""
+    """It closes with the chosen row. Subclasses supply `fits`, and perhaps `tally`."""
 
     DEFAULT_CSS = """
     SearchDialog Input { margin-bottom: 1; }
-    SearchDialog Matches { height: 1fr; }
+    SearchDialog Rows { height: 1fr; }
     """
     BINDINGS = [Binding(key, f"list('{action}')", show=False, priority=True) for key, action in _MOVES.items()]
 
-    def __init__(self, title: str, placeholder: str, matches: Matches[Row], everything: list[Row]) -> None:
+    def __init__(self, title: str, placeholder: str, rows: Rows[Row], everything: list[Row]) -> None:
         super().__init__(title, large=True)
-        self.list, self.everything = matches, everything
+        self.list, self.everything = rows, everything
+        rows.can_focus = False
         self.search = Input(placeholder=placeholder, compact=True)
         self.search.cursor_blink = False
 
@@ -56,7 +37,8 @@ class SearchDialog(Dialog[T], Generic[T, Row]):
         raise NotImplementedError
 
     def action_choose(self) -> None:
-        raise NotImplementedError
+        if chosen := self.list.chosen:
+            self.dismiss(cast(T, chosen))
 
     def tally(self) -> str:
         """For the bottom border."""
@@ -73,8 +55,7 @@ class SearchDialog(Dialog[T], Generic[T, Row]):
     def show_matches(self) -> None:
         """Background work may still ask for this while the dialog closes."""
         for box in self.query("#box"):
-            self.list.rows = list(filter(self.fits, self.everything))
-            self.list.redraw()
+            self.list.show(list(filter(self.fits, self.everything)), follow_item=False)
             box.border_subtitle = self.tally()
 
     def on_mount(self) -> None:
@@ -85,6 +66,9 @@ class SearchDialog(Dialog[T], Generic[T, Row]):
         self.list.go_to(0)
 
     def on_input_submitted(self) -> None:
+        self.action_choose()
+
+    def on_rows_opened(self) -> None:
         self.action_choose()
 
     async def action_list(self, action: str) -> None:

@@ -17,7 +17,7 @@ class TextBox(TextArea):
     """
     BINDINGS = [
         Binding("enter", "submit", "Submit", priority=True, id="text.submit"),
-        Binding("shift+enter,alt+enter,ctrl+j", "newline", "New line", priority=True, id="text.newline"),
+        Binding("ctrl+j,shift+enter,alt+enter", "newline", "New line", priority=True, id="text.newline"),
     ]
 
     class Submitted(Message):
