@@ -9,6 +9,8 @@ import stat
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from support import playground, strict, write
 from support.recorded import FORMAT_1, START, call_events, copy_tea_shop, save, session_of, tea_shop
 from support.scripted import history_faults
@@ -379,3 +381,13 @@ def test_a_search_finds_a_word_at_the_end_of_a_large_value():
     summary = listing.summarize(store.read(path))
     assert summary.matches("lapsang TEA")
     assert not summary.matches("lapsang coffee")
+
+
+LEAVES = st.none() | st.integers() | st.floats() | st.text(st.characters(), max_size=4)
+
+
+@given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3), max_leaves=3))
+@example([1e16, 1e-5, 2**70, "\ud800"])
+def test_the_quick_encoder_writes_what_the_slow_one_does(value):
+    event = ev.CallFinished(id="a", status="ok", result=value, error=ev.Failure(type="Oops", message=""))
+    assert store.dump_event(event) == store.dump_gently(event)

@@ -183,7 +183,7 @@ class TraceFile:
     def _read_own(self, text: str) -> None:
         saved = store.read(self.path, text.encode())
         self._problems += saved.problems
-        name = session_id("".join(store.dump_event(each) for each in saved.timeline.events if each.type != "finished"))
+        name = session_id("".join(store.dump_gently(each) for each in saved.timeline.events if each.type != "finished"))
         events: list[ev.Event] = [ev.SessionStarted(at=saved.timeline.started, id=name)]
         for event in saved.timeline.events:
             if event.type != "session":

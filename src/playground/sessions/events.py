@@ -500,7 +500,8 @@ Event = (
 
 @functools.cache
 def _kinds() -> dict[str, type[Event]]:
-    return {each.default: kind for kind in get_args(Event) for each in structs.fields(kind) if each.name == "type"}
+    fields = ((kind, each) for kind in get_args(Event) for each in structs.fields(kind))
+    return {get_args(each.type)[0]: kind for kind, each in fields if each.name == "type"}
 
 
 def read_event(data: Any) -> Event:

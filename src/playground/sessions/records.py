@@ -7,6 +7,7 @@ of thousands, which the cycle collector does not have to walk.
 from __future__ import annotations
 
 import functools
+import itertools
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self, dataclass_transform
@@ -15,20 +16,26 @@ import msgspec
 from msgspec import structs
 
 Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_ALWAYS_WRITTEN = ("type", "format")
 
 
 class _Checked(msgspec.StructMeta):
     def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+        for each in namespace.keys() & _ALWAYS_WRITTEN:  # `omit_defaults` keeps what comes from a factory
+            namespace[each] = msgspec.field(default_factory=itertools.repeat(namespace[each]).__next__)
         return super().__new__(cls, name, bases, namespace, kw_only=True, **options)
 
     if not TYPE_CHECKING:
 
         def __call__(cls, /, **fields):
-            return cls.read(fields)
+            try:
+                return msgspec.convert(fields, cls, strict=False)
+            except msgspec.ValidationError:
+                return cls.read(fields)
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
-class Record(msgspec.Struct, metaclass=_Checked, frozen=True, gc=False):
+class Record(msgspec.Struct, metaclass=_Checked, frozen=True, gc=False, omit_defaults=True):
     """It must hold plain data only, since a cycle through it would never be freed."""
 
     @classmethod
@@ -53,7 +60,7 @@ class Record(msgspec.Struct, metaclass=_Checked, frozen=True, gc=False):
 
     def as_data(self) -> dict[str, Any]:
         """Return every field, with inner records as dicts too."""
-        data: dict[str, Any] = msgspec.to_builtins(self, enc_hook=float)  # for a subclass of it
+        data: dict[str, Any] = msgspec.to_builtins(_opened(self), enc_hook=float)  # for a subclass of it
         return data
 
     def without_defaults(self) -> dict[str, Any]:
@@ -65,11 +72,17 @@ class Record(msgspec.Struct, metaclass=_Checked, frozen=True, gc=False):
         return fields
 
 
+def _opened(value: Any) -> Any:
+    if isinstance(value, Record | dict):
+        return {name: _opened(each) for name, each in (value if isinstance(value, dict) else value.as_dict()).items()}
+    return list(map(_opened, value)) if isinstance(value, list) else value
+
+
 @functools.cache
 def _defaults(kind: type[Record]) -> list[tuple[str, Any]]:
     optional = (each for each in structs.fields(kind) if not each.required)
     return [
         (each.name, each.default_factory() if each.default is msgspec.NODEFAULT else each.default)
         for each in optional
-        if each.name not in ("type", "format", "at")
+        if each.name not in (*_ALWAYS_WRITTEN, "at")
     ]

@@ -16,6 +16,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from playground.errors import UsageError
 from playground.ipc import posix
 from playground.sessions import attachments, git_ignore, known_keys
@@ -45,7 +47,8 @@ def _plain(value: Any) -> Any:
     return fields
 
 
-# The standard library's encoder, because msgspec's raises on the lone surrogates that models can send.
+_ODD_FLOAT = re.compile(rb"\xcb(?![\x40-\x42\xc0-\xc2]|[\x3f\xbf][\x20-\xff]|\0\0)")
+"""In MessagePack, a float that is very large, very small or NaN. msgspec's JSON would spell it in another way."""
 _encoder = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"), default=_plain
 )
@@ -53,6 +56,11 @@ _encoder = json.JSONEncoder(
 
 def dump_event(event: Any) -> str:
     """Strict JSON. A NaN or an infinity is written as its name, as one such event would hold back all after it."""
+    try:
+        if not (getattr(event, "attachments", None) or _ODD_FLOAT.search(msgspec.msgpack.encode(event))):
+            return msgspec.json.encode(event).decode()
+    except (ValueError, TypeError, OverflowError):
+        pass  # msgspec refuses lone surrogates, which models can send, and huge integers
     try:
         return _encoder.encode(event)
     except ValueError:
