@@ -9,6 +9,8 @@ import re
 import warnings
 from typing import Any
 
+import msgspec
+
 from playground.text import as_text
 
 MAX_DEPTH = 100
@@ -26,6 +28,14 @@ def _number(token: str) -> float | str:
 
 
 decoder = json.JSONDecoder(parse_constant=str, parse_float=_number)
+
+
+def decode(text: str | msgspec.Raw) -> Any:
+    """Like `decoder`, but quicker. That one reads what msgspec refuses: NaN, huge numbers and lone surrogates."""
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:
+        return decoder.decode(text if isinstance(text, str) else str(text, "utf-8"))
 
 
 def is_too_deep(value: Any) -> bool:
@@ -48,7 +58,7 @@ def as_value(text: Any, scalars: bool = False) -> Any:
         return text
     try:
         try:
-            value = decoder.decode(text)
+            value = decode(text)
         except ValueError:
             if len(text) > _LONGEST_REPR:
                 return text
@@ -56,7 +66,8 @@ def as_value(text: Any, scalars: bool = False) -> Any:
                 value = json.loads(json.dumps(ast.literal_eval(text.strip()), allow_nan=False))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError):
         return text
-    return text if text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value) else value
+    may_be_deep = len(text) > MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH
+    return text if may_be_deep and is_too_deep(value) else value
 
 
 def exception_in(text: str) -> tuple[str, str] | None:

@@ -51,14 +51,15 @@ class Transcripts:
         if uuid in chain.lengths:
             return
         if line["type"] == "api-request-shape":
-            self._shapes[line["shapeHash"]] = messages.request_of(line["shape"])
+            self._shapes[line["shapeHash"]] = shape = messages.request_of(line["shape"])
+            shape.tools = list(shape.tools)  # their names will be shortened
         elif line["type"] == "api-request":
             self._sent[line["id"]] = values.moment(line.get("timestamp")), label(line.get("shapeHash"))
         elif line["type"] == "assistant":
             answer = _add_answer(chain, line)
             answer.start, name = self._sent.get(label(line.get("requestRef")), (None, ""))
-            if shape := self._shapes.get(name):
-                answer.system, answer.tools = shape.system, shape.tools
+            if sent := self._shapes.get(name):
+                answer.system, answer.tools = sent.system, sent.tools
         elif line["type"] == "user" and not line.get("isMeta"):
             turns = messages.turns_of([{"role": "user"} | line["message"]])
             kept = chain.lengths.get(label(line.get("parentUuid")), len(chain.turns) if line.get("parentUuid") else 0)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from playground.analysis.recorded_text import is_too_deep
+import msgspec
+
+from playground.analysis.recorded_text import decode, is_too_deep
 from playground.importers import (
     claude_code,
     codex,
@@ -47,7 +49,11 @@ class Findings:
         try:
             yield
         except MALFORMED as error:
-            self._problems.append(f"{place} is not laid out as its format says: {cause(error)}")
+            self._add_damaged(place, record, error)
+
+    def _add_damaged(self, place: str, record: Any, error: Exception) -> None:
+        self._problems.append(f"{place} is not laid out as its format says: {cause(error)}")
+        with contextlib.suppress(RecursionError):
             self.groups.add(None, sightings.look(record, place), _BY_LINES)
 
     def add(self, record: Any, place: str, advance: Callable[[float], None] = lambda part: None) -> None:
@@ -75,7 +81,7 @@ class Findings:
             elif message_lists.recognises(record):
                 self._add_messages(record, place)
             elif messages.is_message(record):
-                self._add_line("messages", lambda item: messages.extend(self._loose, [item]), record, place)
+                self._add_line("messages", self._add_loose, record, place)
             elif isinstance(listed := _listed(record), list) and listed:
                 for number, each in enumerate(listed, 1):
                     self.add(each, f"{place}, item {number}")
@@ -89,6 +95,9 @@ class Findings:
         read(record)
         if seen := sightings.look(record, place):
             self.groups.add(None, seen, _BY_LINES)
+
+    def _add_loose(self, message: Any) -> None:
+        messages.extend(self._loose, messages.turns_of([message]))
 
     def _add_messages(self, record: Any, place: str) -> None:
         """One bad message must not cost the whole conversation."""
@@ -111,15 +120,19 @@ class Findings:
 
     def _add_otlp(self, entries: list[tuple[str, Any]], place: str, advance: Callable[[float], None]) -> None:
         self.formats["OTLP"] = None
-        for number, (name, raw) in enumerate(entries, 1):
-            with self._reading(own := f"{place}, {name}" if name else place):
+        for number, (name, entry) in enumerate(entries, 1):
+            own, raw = f"{place}, {name}" if name else place, None
+            try:
+                raw = decode(entry) if isinstance(entry, msgspec.Raw) else entry
                 span, content, is_known = otlp.log(raw) if otlp.is_log(raw, name) else otlp.span(raw)
                 self._add_span(span, content, own)
                 if not is_known:
                     at, times = self._unknown.get(called := one_line(raw.get("name"), 60), (own, 0))
                     self._unknown[called] = at, times + 1
-                raw.clear()
-            advance(number / len(entries))
+            except MALFORMED as error:
+                self._add_damaged(own, raw, error)
+            if not number % 50:
+                advance(number / len(entries))
 
     def _add_span(self, span: TracedSpan, content: Any, place: str) -> None:
         """What a tool took and gave is its own data, however much it looks like a call."""

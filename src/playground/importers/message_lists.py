@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import msgspec
@@ -28,6 +29,7 @@ def read(record: Any) -> TracedRequest:
     if isinstance(record.get("response"), dict):
         request.answer = messages.answer_of(record["response"])
     request.conversation = label(first(record, "conversation_id", "session_id", "thread_id")) or request.conversation
+    request.history = list(map(copy.copy, request.history))
     results = {each.id: each for each in request.history if isinstance(each, TracedResult)}
     for each in record.get("outcomes") or []:
         if result := results.get(each["tool_call_id"]):

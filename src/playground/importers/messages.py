@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from playground.analysis.recorded_text import as_value
 from playground.importers import genai_messages, langchain, pydantic_ai, values
 from playground.importers.found import TracedReply, TracedRequest, Turn
+from playground.importers.repeats import read_once
 from playground.importers.results import returned
 from playground.importers.values import first, label, mapping
 from playground.ipc.definition import ToolSpec
 from playground.traffic import formats
 from playground.traffic import turns as traffic
 from playground.traffic.formats import anthropic_messages, vercel_messages
-from playground.traffic.turns import Reply, Result, Said, text_of
+from playground.traffic.turns import Json, Reply, Result, Said, text_of
 
 HISTORIES = tuple(dict.fromkeys(each.history for each in reversed(formats.FORMATS)))
 _BLOCKS = ("text", *anthropic_messages.BLOCKS)
@@ -42,27 +45,24 @@ def is_message(item: Any) -> bool:
 
 
 def turns_of(items: Iterable[Any]) -> list[Turn]:
-    turns: list[Turn] = []
-    extend(turns, items)
-    return turns
+    return extend([], chain.from_iterable(map(_turns, items)))
 
 
-def extend(turns: list[Turn], items: Iterable[Any]) -> None:
+def extend(turns: list[Turn], more: Iterable[Turn]) -> list[Turn]:
     """The Responses API gives each call an item of its own. Those of one reply are joined."""
-    for item in items:
-        for turn in _turns(item):
-            last = turns[-1] if turns else None
-            if isinstance(turn, TracedReply) and isinstance(last, TracedReply) and not last.tokens:
-                join(last, turn)
-            else:
-                turns.append(turn)
+    for turn in more:
+        if isinstance(turn, TracedReply) and turns and isinstance(last := turns[-1], TracedReply) and not last.tokens:
+            turns[-1] = last = replace(last)
+            join(last, turn)
+        else:
+            turns.append(turn)
+    return turns
 
 
 def join(answer: TracedReply, more: TracedReply) -> None:
     answer.text = "\n".join(filter(None, [answer.text, more.text]))
     answer.reasoning += more.reasoning
-    answer.calls += more.calls
-    answer.hosted += more.hosted
+    answer.calls, answer.hosted = answer.calls + more.calls, answer.hosted + more.hosted
     answer.tokens = more.tokens or answer.tokens
     answer.finish_reason = more.finish_reason or answer.finish_reason
 
@@ -99,6 +99,7 @@ def _traced_reply(reply: Reply) -> TracedReply:
     return TracedReply(**vars(reply))
 
 
+@read_once
 def definitions(given: Any) -> list[ToolSpec]:
     """In any provider's form. Tools that a provider hosts have no schema, and are left out."""
     specs = []
@@ -113,18 +114,32 @@ def definitions(given: Any) -> list[ToolSpec]:
 
 
 def request_of(given: Any) -> TracedRequest:
-    """From a request's body, or from its messages alone."""
+    """From a request's body, or from its messages alone. Other requests may share its turns and its tools."""
     given = as_value(given)
     body = given if isinstance(given, dict) and not is_message(given) else {"messages": given}
     items = as_value(first(body, *HISTORIES, "prompt")) or []
     items = items if isinstance(items, list) else [items]
     if len(items) == 1 and isinstance(items[0], list) and not any(isinstance(each, str) for each in items[0]):
         items = items[0]  # LangChain's batch of one
-    body = mapping(body.get("config")) | body  # Google's SDK
+    read = list(map(_repeated_turns, items))
+    options = _options({name: value for name, value in body.items() if value is not items})
+    request = TracedRequest(**vars(options))
+    request.history = extend([], chain.from_iterable(read))
     # With LangChain, Langfuse lists the definitions as messages.
-    listed = [each["content"] for each in items if _is_definition(each)]
-    request = TracedRequest(turns_of(each for each in items if not _is_definition(each)))
-    request.tools = definitions(first(body, "tools", "functions")) + definitions(listed) + formats.BEDROCK.tools(body)
+    if not all(read) and (listed := [each["content"] for each in items if _is_definition(each)]):
+        request.tools = request.tools + definitions(listed)
+    return request
+
+
+@read_once
+def _repeated_turns(item: Any) -> list[Turn]:
+    return [] if _is_definition(item) else list(_turns(item))
+
+
+@read_once
+def _options(body: Json) -> TracedRequest:
+    body = mapping(body.get("config")) | body  # Google's SDK
+    request = TracedRequest([], tools=definitions(first(body, "tools", "functions")) + formats.BEDROCK.tools(body))
     request.system = text_of(first(body, "system", "instructions")) or formats.GEMINI.system(body)
     request.model = values.model_name(body.get("model"))
     request.follows = label(first(body, "previous_response_id", "previous_interaction_id"))

@@ -8,13 +8,17 @@ from playground.importers.tool_spans import REDACTED, run_of
 from playground.importers.values import first, label, mapping, numbered, unflattened
 from playground.traffic.turns import Json
 
+_KINDS_OF_TOKEN = ("prompt", "completion", "prompt_details.cache_read", "completion_details.reasoning")
+_COUNTS = [f"llm.token_count.{name}" for name in _KINDS_OF_TOKEN]
+
 
 def recognises(attributes: Json) -> bool:
     return "openinference.span.kind" in attributes
 
 
 def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
-    attributes = {key: value for key, value in attributes.items() if value != REDACTED}
+    if REDACTED in attributes.values():
+        attributes = {key: value for key, value in attributes.items() if value != REDACTED}
     kind = label(attributes["openinference.span.kind"]).upper()
     if kind == "TOOL":
         call_id = first(attributes, "tool.id", "tool_call.id")
@@ -30,16 +34,16 @@ def _request(attributes: Json) -> TracedRequest:
     request = messages.request_of(body)
     if not request.history:
         request = messages.request_of(_flattened(attributes, "llm.input_messages"))
-    options = mapping(attributes.get("llm.invocation_parameters"))
-    schemas = [each["tool"]["json_schema"] for each in unflattened(attributes, "llm.tools")]
-    request.tools = request.tools or messages.definitions(schemas or options.get("tools"))
-    model = attributes.get("llm.model_name") or request.model or options.get("model")
+    options = attributes.get("llm.invocation_parameters")
+    if not request.tools:
+        schemas = [each["tool"]["json_schema"] for each in unflattened(attributes, "llm.tools")]
+        request.tools = messages.definitions(schemas or mapping(options).get("tools"))
+    model = attributes.get("llm.model_name") or request.model or mapping(options).get("model")
     request.model = values.model_name(model, first(attributes, "llm.provider", "llm.system"))
     is_body = reply.keys() & {"choices", "generations", "candidates", "stop_reason", "object"}
     request.answer = messages.answer_of(reply if is_body else _flattened(attributes, "llm.output_messages"))
     if answer := request.answer:
-        names = "prompt", "completion", "prompt_details.cache_read", "completion_details.reasoning"
-        answer.tokens = values.tokens(*(attributes.get(f"llm.token_count.{name}") for name in names)) or answer.tokens
+        answer.tokens = values.tokens(*map(attributes.get, _COUNTS)) or answer.tokens
         answer.finish_reason = answer.finish_reason or attributes.get("llm.finish_reason")
         answer.cost = values.number(attributes.get("llm.cost.total"))
     return request

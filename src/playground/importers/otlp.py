@@ -5,7 +5,10 @@ Each convention for a span's attributes has a file of its own.
 
 from __future__ import annotations
 
-from typing import Any
+import re
+from typing import Any, TypedDict
+
+import msgspec
 
 from playground.analysis.recorded_text import MAX_DEPTH, is_too_deep
 from playground.importers import genai, langfuse, openinference, openllmetry, values, vercel
@@ -17,6 +20,11 @@ from playground.traffic.turns import Json
 _CONVENTIONS = (langfuse, openinference, openllmetry, vercel, genai)
 _RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _LOG_RESOURCES = ("resourceLogs", "resource_logs")
+_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
+_LOG_SCOPES = ("scopeLogs", "scope_logs")
+_LOGS = ("logRecords", "log_records")
+_START = re.compile(r'\{\s*"(resource|batches)')
+_LARGE = 200_000  # characters
 _CONVERSATION = (
     "gen_ai.conversation.id",
     "session.id",
@@ -25,6 +33,20 @@ _CONVERSATION = (
     "traceloop.association.properties.session_id",
     "traceloop.association.properties.thread_id",
 )
+
+
+def _holding(kind: Any, *names: str) -> Any:
+    """The type of an object that may have a list of `kind` under each of these names."""
+    return TypedDict("Part", dict.fromkeys(names, list[kind]), total=False)  # type: ignore[operator]
+
+
+_Scope = _holding(msgspec.Raw, "spans", *_LOGS)
+_outlines = msgspec.json.Decoder(_holding(_holding(_Scope, *_SCOPES, *_LOG_SCOPES), *_RESOURCES, *_LOG_RESOURCES))
+
+
+def outline(text: str) -> Json | None:
+    """A large document with each span and log record left as text, which takes a fifth of the memory."""
+    return _outlines.decode(text) if len(text) > _LARGE and _START.match(text) else None
 
 
 def recognises(record: Any) -> bool:
@@ -39,21 +61,21 @@ def _is_bare(record: Json) -> bool:
     return "trace_id" in mapping(record.get("context")) or record.keys() >= {"severity_number", "span_id"}
 
 
-def entries(record: Json) -> list[tuple[str, Json]]:
+def entries(record: Json) -> list[tuple[str, Json | msgspec.Raw]]:
     """Its spans and log records, each after its place."""
     if _is_bare(record):
         return [("", record)]
     spans = [
         each
         for resource in first(record, *_RESOURCES) or []
-        for scope in first(resource, "scopeSpans", "scope_spans", "instrumentationLibrarySpans") or []
+        for scope in first(resource, *_SCOPES) or []
         for each in scope.get("spans") or []
     ]
     logs = [
         each
         for resource in first(record, *_LOG_RESOURCES) or []
-        for scope in first(resource, "scopeLogs", "scope_logs") or []
-        for each in first(scope, "logRecords", "log_records") or []
+        for scope in first(resource, *_LOG_SCOPES) or []
+        for each in first(scope, *_LOGS) or []
     ]
     named = {"span": spans, "log record": logs}
     return [(f"{kind} {number}", each) for kind, listed in named.items() for number, each in enumerate(listed, 1)]
@@ -68,7 +90,8 @@ def span(raw: Json) -> tuple[TracedSpan, Any, bool]:
     attributes = _attributes(raw.get("attributes"))
     listed = [(each.get("name"), _attributes(each.get("attributes"))) for each in raw.get("events") or []]
     events = dict(listed)
-    attributes = events.get(genai.DETAILS, {}) | attributes
+    if genai.DETAILS in events:
+        attributes = events[genai.DETAILS] | attributes
     convention = next((each for each in _CONVENTIONS if each.recognises(attributes)), None)
     ids, name = mapping(raw.get("context")) or raw, label(raw.get("name"))
     found = TracedSpan(
@@ -123,7 +146,7 @@ def _error(status: Json, attributes: Json, raised: Json) -> ev.Failure | None:
 def _attributes(listed: Any) -> Json:
     if isinstance(listed, dict):
         return dict(_shallow(listed))
-    return {each["key"]: _value(each.get("value") or {}) for each in listed or []}
+    return {each["key"]: (held := each.get("value") or {}).get("stringValue") or _value(held) for each in listed or []}
 
 
 def _value(held: Json, depth: int = 0) -> Any:

@@ -13,9 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
+import msgspec
+
 from playground.analysis.recorded_text import MAX_DEPTH, decoder
 from playground.errors import UsageError
-from playground.importers import otlp_protobuf, tables
+from playground.importers import otlp, otlp_protobuf, tables
 
 MAX_BYTES = 500_000_000
 TOO_DEEP = f"is nested more than {MAX_DEPTH} levels deep, which is the limit"
@@ -131,6 +133,14 @@ def _json_values(lines: Iterator[str], problems: list[str]) -> Iterator[tuple[st
 
 
 def _values(piece: str, line: int, problems: list[str]) -> Iterator[tuple[str, Any]]:
+    if piece.startswith(("{", "[")):
+        try:
+            whole = otlp.outline(piece) or msgspec.json.decode(piece)
+        except (ValueError, RecursionError):
+            pass  # it is damaged, holds several values, or needs the slower decoder
+        else:
+            yield f"line {line}", whole
+            return
     position = counted = 0
     while (gap := _GAP.match(piece, position)) and (position := gap.end()) < len(piece):
         line, counted = line + piece.count("\n", counted, position), position

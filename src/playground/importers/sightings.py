@@ -8,9 +8,12 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from playground.analysis.recorded_text import as_value
+from playground.importers.repeats import read_once
 from playground.importers.threads import ThreadStep, TracedConversation
 from playground.importers.values import canonical, first, label
 from playground.text import one_line
@@ -25,9 +28,10 @@ _NO_CALLS = frozenset(["parameters", "input_schema", "inputSchema", "properties"
 _CALL = re.compile(r"(tool|function|shell|search|mcp|computer|patch)[-_.]?(calls?|uses?|invocations?)$", re.IGNORECASE)
 _RESULT = re.compile(r"(tool|function|call)[-_.]?(results?|outputs?|responses?|return)$", re.IGNORECASE)
 _FLAT_CALL = re.compile(r"(.*\.tool_calls\.\d+)\.(?:tool_call\.)?(?:function\.)?(id|name|arguments)")
+_SHORT = 500  # characters; longer text is mostly a request's body, of which only the parts come again
 
 
-class Sighting(NamedTuple):
+class Sighting(msgspec.Struct, frozen=True, gc=False):
     """`kind` is call or result. `ids` has each id that it may go by."""
 
     kind: str
@@ -43,31 +47,55 @@ Seen = dict[Sighting, str]
 
 def look(record: Any, place: str) -> Seen:
     """JSON inside text is searched too. A call's arguments and a result's content are not."""
-    seen: Seen = {}
+    return dict.fromkeys(_in_members({"": record}), place)
+
+
+def _in_members(holder: Json) -> list[Sighting]:
+    found: list[Sighting] = []
     flat: dict[str, Json] = {}
-    waiting: list[tuple[str, Any]] = [("", record)]
-    for under, value in waiting:
+    for under, value in holder.items():
+        if under in _NO_CALLS:
+            continue
         if isinstance(value, str):
-            if under.endswith(".tool_call_id"):
-                seen[Sighting("result", (value,), "", "")] = place
-            elif ".tool_calls." in under and (found := _FLAT_CALL.fullmatch(under)):
-                flat.setdefault(found[1], {})[found[2]] = value
-            elif value[:1] in '{["' and _may_hold_calls(value):
-                inside = as_value(value, scalars=True)
-                waiting += [(under, inside)] * (inside != value)
-        elif isinstance(value, list):
-            waiting += [(under, each) for each in value]
+            if ".tool_call" in under and (named := _flat_name(under)):
+                flat.setdefault(named[0], {})[named[1]] = value
+            elif value[:1] in '{["' and ("all" in value or "tool" in value or "function" in value):
+                found += (_in_repeated if len(value) < _SHORT else _in_value)((under, value))
         elif isinstance(value, dict):
-            role = value.get("role")
-            if (role == "tool" or not _TELLING.isdisjoint(value)) and (own := _sightings(under, value)):
-                seen.update(dict.fromkeys(own, place))
-            elif role not in ("user", "system") or not isinstance(value.get("content"), str):
-                waiting += [each for each in value.items() if each[0] not in _NO_CALLS]
-    return seen | {each: place for call in flat.values() for each in _sightings("tool_calls", call)}
+            found += _in_value((under, value))
+        elif isinstance(value, list):
+            for each in value:
+                found += (_in_repeated if under else _in_value)((under, each))
+    for fields in flat.values():
+        result_id = fields.get("tool_call_id")
+        found += (
+            _in_repeated(("tool_calls", fields)) if result_id is None else [Sighting("result", (result_id,), "", "")]
+        )
+    return found
 
 
-def _may_hold_calls(text: str) -> bool:
-    return "all" in text or "tool" in text or "function" in text
+def _in_value(member: tuple[str, Any]) -> list[Sighting]:
+    under, value = member
+    if isinstance(value, str) and value[:1] in '{["':
+        inside = as_value(value, scalars=True)
+        return [] if inside == value else _in_value((under, inside))
+    if not isinstance(value, dict):
+        return _in_members({under: value}) if isinstance(value, list) else []
+    role = value.get("role")
+    if (role == "tool" or not _TELLING.isdisjoint(value)) and (own := _sightings(under, value)):
+        return own
+    return [] if role in ("user", "system") and isinstance(value.get("content"), str) else _in_members(value)
+
+
+_in_repeated = read_once(_in_value)
+
+
+@functools.lru_cache(4096)
+def _flat_name(key: str) -> tuple[str, str] | None:
+    """For an attribute that is one field of a call or a result: the name of that, and of the field."""
+    if found := _FLAT_CALL.fullmatch(key):
+        return found[1], found[2]
+    return (key, "tool_call_id") if key.endswith(".tool_call_id") else None
 
 
 @functools.lru_cache(1024)

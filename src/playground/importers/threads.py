@@ -1,15 +1,20 @@
-"""Requests that repeat each other's history, joined into conversations in which each turn appears once."""
+"""A trace's requests, joined into conversations in which each turn appears once.
+
+`traffic/conversations.py` says which conversation a request continues, as it does under `run`. A trace adds three
+things: it holds thousands of strangers' conversations, may hold one request twice, and shows where two of them part.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
 from playground.importers.values import arguments_of, canonical, label
+from playground.traffic import conversations
+from playground.traffic import turns as traffic
 from playground.traffic.turns import ModelCall, Said
 
 _UNIQUE_ID = 16  # characters; shorter call ids are often counters
@@ -26,7 +31,6 @@ class ThreadCall:
 class ThreadStep:
     answer: TracedReply
     calls: list[ThreadCall]
-    key: int
 
 
 @dataclass(eq=False)
@@ -40,8 +44,8 @@ class TracedConversation:
     """Results whose call is not in the file."""
 
 
-@dataclass(eq=False)
-class Thread:
+@dataclass(eq=False, kw_only=True)
+class Thread(conversations.Conversation):
     """One course of a conversation. One with a `parent` goes on from the first `kept` of that one's items."""
 
     conversation: TracedConversation
@@ -49,10 +53,35 @@ class Thread:
     kept: int = 0
     items: list[Said | ThreadStep] = field(default_factory=list)
     last: ThreadStep | None = None
-    tips: list[int] = field(default_factory=list)
-    """The hash of each history with which a request would go on from its end."""
-    trace: str = ""
+    marks: list[Hashable] = field(default_factory=list)
+    """Those by which its next request will find it."""
     open_calls: dict[str, list[ThreadCall]] = field(default_factory=dict)
+
+
+class _Asking:
+    """`prefixes` has a hash of the history up to each turn. `replied` counts the turns up to the last reply."""
+
+    def __init__(self, request: TracedRequest) -> None:
+        self.turns: list[traffic.Turn] = []
+        self.prefixes, self.replied = [hash(request.conversation)], 0
+        self.systems: list[str] = []
+        """The system prompt in force at each turn, and then at the end."""
+        parts, system = {request.system: None}, request.system
+        for turn in request.history:
+            if not _is_system(turn):
+                self.turns.append(turn)
+                self.systems.append(system)
+                self.prefixes.append(hash((self.prefixes[-1], _key(turn))))
+                if isinstance(turn, TracedReply):
+                    self.replied = len(self.turns)
+            elif turn.text not in parts:
+                parts[turn.text] = None
+                system = "\n\n".join(filter(None, parts))
+        self.systems.append(system)
+        self.turn_prints = list(map(traffic.fingerprint, self.turns))
+        self.previous: str | None = request.follows or None
+        self.thread: str | None = None
+        self.scopes = [each for each in (request.trace, request.conversation) if each]
 
 
 @functools.lru_cache(256)  # each request repeats the calls before it
@@ -60,12 +89,12 @@ def _arguments_key(written: str) -> int:
     return hash(canonical(arguments_of(written)[0]))
 
 
-def _key(turn: Turn) -> int:
+def _key(turn: traffic.Turn) -> int:
     """The same for a reply as it came and as it was sent back, whether its pieces were joined by lines or not."""
-    if isinstance(turn, TracedReply) and turn.calls:
-        return hash(tuple((each.id, each.name, _arguments_key(each.arguments)) for each in turn.calls))
-    text = turn.text.replace("\n", "") if isinstance(turn, TracedReply) else turn.text
-    return hash((type(turn), turn.id if isinstance(turn, TracedResult) else "", text.strip()))
+    if isinstance(turn, TracedReply):
+        calls = [(each.id, each.name, _arguments_key(each.arguments)) for each in turn.calls]
+        return hash(tuple(calls) or ("reply", turn.text.replace("\n", "").strip()))
+    return hash((turn.id if isinstance(turn, TracedResult) else None, turn.text.strip()))
 
 
 def links(request: TracedRequest) -> Iterator[Hashable]:
@@ -91,20 +120,19 @@ def _order(request: TracedRequest) -> tuple[float, int]:
 
 
 class Threads:
-    """Each look-up is by a hash of the history up to some turn, so the time is linear in the file."""
+    """A request is compared only with threads that share a mark with it, so the time is linear in the file."""
 
     def __init__(self, requests: list[TracedRequest]) -> None:
         self.conversations: list[TracedConversation] = []
         self.named: dict[str, TracedConversation] = {}
         """By trace id and by conversation id."""
-        self._tips: dict[tuple[int, str], dict[Thread, None]] = {}
-        self._passed: dict[int, tuple[Thread, int]] = {}
-        self._steps: dict[tuple[str, int], tuple[Thread, ThreadStep, int]] = {}
-        self._by_id: dict[str, Thread] = {}
+        self._waiting: dict[Hashable, dict[Thread, None]] = {}
+        self._passed: dict[Hashable, tuple[Thread, int]] = {}
+        """For each mark, a thread and how many items it had there."""
+        self._kept: set[str] = set()
+        """The conversations that the provider has proved to keep."""
         self._seen: dict[int, tuple[str, float, float]] = {}
         self._ends: dict[int, float] = {}
-        self._latest: dict[tuple[str, str], Thread] = {}
-        """By conversation id and system prompt, for those that the provider has proved to keep."""
         for position, request in sorted(enumerate(requests), key=lambda each: _order(each[1])):
             self._add(request, position)
 
@@ -117,44 +145,68 @@ class Threads:
         return found
 
     def _add(self, request: TracedRequest, position: int) -> None:
-        turns = [each for each in request.history if not _is_system(each)]
-        prefixes = [hash(request.conversation)]
-        for turn in turns:
-            prefixes.append(hash((prefixes[-1], _key(turn))))
-        answer, tip = request.answer, prefixes[-1]
-        if answer and not answer.error:
-            tip = hash((tip, _key(answer)))
-            if self._is_echo(request, answer, tip):
-                return
-        thread, known = self._continued(request, turns, prefixes)
+        asking, answer = _Asking(request), request.answer
+        turns, prefixes, tip = asking.turns, asking.prefixes, asking.prefixes[-1]
+        reply = None if not answer or answer.error else answer
+        if reply and self._is_echo(request, reply, tip := hash((tip, _key(reply)))):
+            return
+        # A tracer's conversation id may cover several agents. The provider's own does not.
+        kept_as = f"{request.conversation}\n{'' if request.is_kept else asking.systems[-1]}"
+        sends_only_news = not asking.replied and any(isinstance(each, TracedResult) for each in turns)
+        if request.is_kept or (kept_as in self._kept and not (asking.replied or asking.previous or sends_only_news)):
+            asking.thread = kept_as
+        thread, known = self._continued(request, asking)
         if thread is None:
-            thread = Thread(self.conversation(request.conversation, request.trace, position))
+            thread = Thread(conversation=self.conversation(request.conversation, request.trace, position))
             thread.conversation.threads.append(thread)
         if request.trace:
             self.named.setdefault(request.trace, thread.conversation)
-        if request.conversation and (request.is_kept or _answers_unsent_call(turns)):
-            self._latest[_kept_as(request)] = thread
-        systems = _system_prompts(request)
+        if request.conversation and sends_only_news:
+            self._kept.add(kept_as)
+            asking.thread = kept_as
         has_result = any(isinstance(each, TracedResult) for each in turns[:known])
-        for index in range(known, len(turns)):
-            self._append(thread, turns[index], request, systems[index])
-            has_result = has_result or isinstance(turns[index], TracedResult)
+        for index, turn in enumerate([*turns[known:], answer] if answer else turns[known:], known):
+            self._append(thread, turn, request, asking.systems[index])
+            has_result = has_result or isinstance(turn, TracedResult)
+            place = thread, len(thread.items)
             if has_result or request.conversation:  # two users may well say the same, and be told the same
-                self._passed.setdefault(prefixes[index + 1], (thread, len(thread.items)))
-        if answer:
-            self._append(thread, answer, request, systems[-1])
-            if has_result or request.conversation:
-                self._passed.setdefault(tip, (thread, len(thread.items)))
-        tips = [tip]
-        if answer and not answer.error and turns and isinstance(paused := turns[-1], TracedReply):
-            # After `pause_turn`, a program sends the new part joined to the paused one, or in its place.
-            whole = TracedReply(paused.text + answer.text, calls=paused.calls + answer.calls)
-            tips += [hash((prefixes[-2], _key(each))) for each in (whole, answer)]
-        for key in itertools.product(thread.tips, (thread.trace, "")):
-            self._tips.get(key, {}).pop(thread, None)
-        thread.tips, thread.trace = tips, request.trace
-        for key in itertools.product(tips, (thread.trace, "")):
-            self._tips.setdefault(key, {})[thread] = None
+                self._passed.setdefault(prefixes[index + 1] if index < len(turns) else tip, place)
+            if isinstance(turn, TracedReply) and not turn.error:
+                self._passed.update(dict.fromkeys(_marks_of(turn, asking.scopes), place))
+        thread.go_on(asking)
+        thread.reply, thread.in_flight = reply, False
+        self._wait(thread, request, asking, tip)
+
+    def _wait(self, thread: Thread, request: TracedRequest, asking: _Asking, tip: int) -> None:
+        for mark in thread.marks:
+            self._waiting[mark].pop(thread, None)
+        thread.marks = [(request.trace, tip), ("", tip), asking.thread]
+        if thread.reply:
+            thread.marks += _marks_of(thread.reply, asking.scopes)
+            thread.marks += [(scope, asking.prefixes[-1]) for scope in asking.scopes]
+            if thread.is_paused:
+                thread.marks += [(scope, asking.prefixes[-2]) for scope in (request.trace, "")]
+        for mark in thread.marks:
+            self._waiting.setdefault(mark, {})[thread] = None
+
+    def _continued(self, request: TracedRequest, asking: _Asking) -> tuple[Thread | None, int]:
+        """The thread that a request goes on with, and how many of its turns that already has."""
+        turns, replied, scopes = asking.turns, asking.replied, [*asking.scopes, ""]
+        named: list[Hashable] = [each for each in (asking.previous, asking.thread) if each]
+        named += [(scope, each.id) for each in turns[replied:] if isinstance(each, TracedResult) for scope in scopes]
+        if replied and request.trace:  # a program may drop or shorten old messages
+            named += [(scope, _key(turns[replied - 1])) for scope in asking.scopes]
+        marks = [(scope, prefix) for prefix in asking.prefixes[:0:-1] for scope in scopes]
+        near = {next(reversed(each)): None for each in map(self._waiting.get, marks + named) if each}
+        thread = conversations.continued(near, asking)
+        known = _count_known(thread, asking) if thread else None
+        parted = next((n for n in range(len(turns) if replied else 0, 0, -1) if asking.prefixes[n] in self._passed), 0)
+        if known is not None and known >= parted:
+            return thread, known
+        place = next(filter(None, map(self._passed.get, named)), None)
+        if place and parted < max(replied, 1) and (not replied or _has_reply(*place, turns[replied - 1])):
+            return _from(*place), replied
+        return (_from(*self._passed[asking.prefixes[parted]]), parted) if parted else (None, 0)
 
     def _is_echo(self, request: TracedRequest, answer: TracedReply, tip: int) -> bool:
         """Whether it is a second instrumentor's span for a request, which may lie in a trace of its own."""
@@ -176,44 +228,7 @@ class Threads:
         self._seen[tip] = request.trace, answer.start, answer.end or 0
         return False
 
-    def _continued(self, request: TracedRequest, turns: list[Turn], prefixes: list[int]) -> tuple[Thread | None, int]:
-        """The thread that a request goes on with, and how many of its turns that already has."""
-        replied = max((n for n, each in enumerate(turns, 1) if isinstance(each, TracedReply)), default=0)
-        for known in range(len(turns), 0, -1):
-            for trace in request.trace, "":
-                if waiting := self._tips.get((prefixes[known], trace)):
-                    return next(reversed(waiting)), known
-            if replied and prefixes[known] in self._passed:
-                return _fork(*self._passed[prefixes[known]]), known
-            if known == replied and (thread := self._after_cut_history(request, turns, turns[known - 1])):
-                return thread, known
-        if replied:
-            return None, 0
-        # The provider keeps the history, so only what is new was sent.
-        if request.follows in self._by_id:
-            return self._by_id[request.follows], 0
-        for turn in turns:
-            for scope in request.trace, request.conversation, "":
-                if isinstance(turn, TracedResult) and (thread := self._by_id.get(f"{scope}\n{turn.id}")):
-                    return thread, 0
-        return self._latest.get(_kept_as(request)), 0
-
-    def _after_cut_history(self, request: TracedRequest, turns: list[Turn], reply: Turn) -> Thread | None:
-        """A program may drop or shorten old messages. Its latest reply still says where it is."""
-        if not request.trace:
-            return None
-        key = _key(reply)
-        for scope in filter(None, (request.trace, request.conversation)):
-            if found := self._steps.get((scope, key)):
-                thread, step, length = found
-                return thread if thread.last is step and len(thread.items) == length else _fork(thread, length)
-        for turn in turns:
-            other = self._by_id.get(f"\n{turn.id}") if isinstance(turn, TracedResult) else None
-            if other and other.last and other.last.key == key:
-                return other
-        return None
-
-    def _append(self, thread: Thread, turn: Turn, request: TracedRequest, system: str) -> None:
+    def _append(self, thread: Thread, turn: traffic.Turn, request: TracedRequest, system: str) -> None:
         if isinstance(turn, Said):
             thread.items.append(turn)
         elif isinstance(turn, TracedResult):
@@ -225,40 +240,46 @@ class Threads:
                 call.result = dataclasses.replace(turn, by_order=True)
             elif thread.items or not thread.parent:
                 thread.conversation.orphans += 1
-        else:
-            # An earlier reply that a span only repeats may have come from another model.
-            model = turn.model or (request.model if turn is request.answer or not request.trace else None)
-            system, tools = turn.system or system, turn.tools or request.tools
-            answer = dataclasses.replace(turn, model=model, system=system, tools=tools, trace=request.trace)
-            answer.within = request.within
-            step = ThreadStep(answer, [ThreadCall(each) for each in turn.calls], _key(turn))
+        elif isinstance(turn, TracedReply):
+            answer = TracedReply(**vars(turn))
+            if turn is request.answer or not request.trace:  # one that a span only repeats may be another model's
+                answer.model = turn.model or request.model
+            answer.system, answer.tools = turn.system or system, turn.tools or request.tools
+            answer.trace, answer.within = request.trace, request.within
+            step = ThreadStep(answer, [ThreadCall(each) for each in turn.calls])
             thread.items.append(step)
-            if not answer.error:
-                self._remember(thread, step, request)
-
-    def _remember(self, thread: Thread, step: ThreadStep, request: TracedRequest) -> None:
-        thread.last = step
-        scopes = [each for each in (request.trace, request.conversation) if each]
-        for scope in scopes:
-            self._steps[scope, step.key] = thread, step, len(thread.items)
-        if step.answer.id:
-            self._by_id[step.answer.id] = thread
-        for call in step.calls:
-            thread.open_calls[call.wanted.id] = []  # an id that comes again no longer means the earlier call
-        for call in step.calls:
-            thread.open_calls[call.wanted.id].append(call)
-            for scope in scopes + [""] * (len(call.wanted.id) >= _UNIQUE_ID):
-                self._by_id[f"{scope}\n{call.wanted.id}"] = thread
+            if not turn.error:
+                thread.last = step
+                thread.open_calls |= {each.id: [] for each in turn.calls}  # an id that comes again is another call's
+                for call in step.calls:
+                    thread.open_calls[call.wanted.id].append(call)
 
 
-def _kept_as(request: TracedRequest) -> tuple[str, str]:
-    """A tracer's conversation id may cover several agents. The provider's own does not."""
-    return request.conversation, "" if request.is_kept else _system_prompts(request)[-1]
+def _marks_of(reply: traffic.Reply, scopes: list[str]) -> list[Hashable]:
+    """Those that a request has if it names this reply, ends with it or answers its calls."""
+    marks: list[Hashable] = [(scope, _key(reply)) for scope in scopes]
+    for call in reply.calls:
+        marks += [(scope, call.id) for scope in scopes + [""] * (len(call.id) >= _UNIQUE_ID)]
+    return [*marks, reply.id]
 
 
-def _answers_unsent_call(turns: list[Turn]) -> bool:
-    kinds = set(map(type, turns))
-    return TracedResult in kinds and TracedReply not in kinds
+def _count_known(thread: Thread, asking: _Asking) -> int | None:
+    """How many of the request's turns the thread has. None if other calls stand in the place of its reply."""
+    asked = len(thread.asked)
+    extends = asking.turn_prints[:asked] == thread.asked
+    if thread.reply is None:
+        return asked * extends
+    if not asking.replied or thread.has_grown_in(asking):
+        return asking.replied and asked
+    known = asked + 1 if extends and asked < asking.replied else asking.replied
+    if not isinstance(echo := asking.turns[known - 1], TracedReply):
+        return asked
+    return None if echo.calls and _key(echo) != _key(thread.reply) else known
+
+
+def _has_reply(thread: Thread, length: int, reply: traffic.Turn) -> bool:
+    step = thread.items[length - 1]
+    return isinstance(step, ThreadStep) and _key(step.answer) == _key(reply)
 
 
 def _next_without_call_id(step: ThreadStep | None, result: TracedResult) -> ThreadCall | None:
@@ -269,19 +290,10 @@ def _next_without_call_id(step: ThreadStep | None, result: TracedResult) -> Thre
     return next((each for each in waiting if each.wanted.id.startswith("fc_")), None)
 
 
-def _fork(parent: Thread, kept: int) -> Thread:
-    thread = Thread(parent.conversation, parent, kept)
+def _from(parent: Thread, kept: int) -> Thread:
+    """The thread itself if it has gone no further than this, or else a fork."""
+    if kept == len(parent.items):
+        return parent
+    thread = Thread(conversation=parent.conversation, parent=parent, kept=kept, open_calls=dict(parent.open_calls))
     parent.conversation.threads.append(thread)
     return thread
-
-
-def _system_prompts(request: TracedRequest) -> list[str]:
-    """The one in force at each turn that is not itself part of it, and then at the end."""
-    parts, current, prompts = {request.system: None}, request.system, []
-    for turn in request.history:
-        if not _is_system(turn):
-            prompts.append(current)
-        elif turn.text not in parts:
-            parts[turn.text] = None
-            current = "\n\n".join(filter(None, parts))
-    return [*prompts, current]

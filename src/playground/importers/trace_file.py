@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import os
+import functools
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +12,14 @@ from typing import Any
 from playground.errors import UsageError
 from playground.importers import claude_code, records, runs, sightings
 from playground.importers.findings import Findings
-from playground.importers.found import NoTrace, Progress, cause
+from playground.importers.found import NoTrace, Progress, TracedRequest, TracedSpan, cause
 from playground.importers.groups import Group
 from playground.importers.session_events import SessionEvents, session_id
 from playground.importers.spans import SpanTree, has_content
 from playground.importers.threads import Threads, TracedConversation
 from playground.importers.tool_masks import ToolMasks
 from playground.sessions import events as ev
-from playground.sessions import known_keys, store
+from playground.sessions import git_ignore, known_keys, store
 from playground.sessions.entries import FAILED, Call, Prompt, Step
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
@@ -36,13 +36,16 @@ class ImportedSession:
     """One conversation, masked. `refusal` says why it must not be saved, if it must not."""
 
     timeline: Timeline
-    refusal: str = ""
+    texts: list[str]
+    """The JSON of each event."""
+    refusal: str
+    make_folder: Callable[[Path], None]
 
-    @property
+    @functools.cached_property
     def tools(self) -> list[str]:
         return list(dict.fromkeys(call.tool for call in self.timeline.calls.values()))
 
-    @property
+    @functools.cached_property
     def failed(self) -> list[str]:
         """The tool of each call that failed, was refused, or reported an error."""
         calls = self.timeline.calls.values()
@@ -90,18 +93,11 @@ class ImportedSession:
             return path, False
         if self.refusal:
             raise UsageError(self.refusal)
-        draft = path.with_name(f".{path.stem}.{os.getpid()}.part")
         try:
-            with contextlib.closing(store.Writer(draft)) as writer:
-                writer.path = path  # side files go beside the finished session
-                lines = [writer.line_for(store.dump_event(writer.attach(each))) for each in self.timeline.events]
-                writer.append(b"\n".join(lines))
-            draft.replace(path)
+            self.make_folder(folder)
+            store.write_new(path, self.timeline.events, self.texts)
         except OSError as error:
             raise UsageError(f"{path} could not be written: {error.strerror}.") from None
-        finally:
-            with contextlib.suppress(OSError):
-                draft.unlink()
         return path, True
 
 
@@ -133,6 +129,7 @@ class TraceFile:
         """The calls and results that no conversation has."""
         self._findings = Findings(self._problems)
         self._without_content = 0
+        self._make_folder = functools.cache(git_ignore.make_ignored_folder)
         self._own: list[Timeline] = []
         known_keys.learn_settings(settings)
         try:
@@ -164,6 +161,7 @@ class TraceFile:
                 self._read_own(records.read_text(self.path, self._problems))
                 return
             advance = self._advancer(start, end, size)
+            findings.groups.make_room()
             findings.add(record, place, advance)
             advance(1)
             start = end
@@ -225,14 +223,14 @@ class TraceFile:
 
     def _conversations(self, group: Group) -> list[TracedConversation]:
         try:
-            tree = SpanTree(group.spans)
-            requests = group.requests + tree.requests
+            tree = SpanTree(spans := group.of_kind(TracedSpan))
+            requests = group.of_kind(TracedRequest) + tree.requests
             threads = Threads(kept := list(filter(has_content, requests)))
             self._without_content += len(requests) - len(kept) + runs.match(threads, tree.runs)
         except MALFORMED as error:
             self._lose(group, error)
             return []
-        self._unread += sightings.unread(group.seen, threads.conversations, bool(group.spans))
+        self._unread += sightings.unread(group.seen, threads.conversations, bool(spans))
         return sorted(threads.conversations, key=lambda each: each.position)
 
     def _lose(self, group: Group, error: Exception) -> None:
@@ -246,5 +244,7 @@ class TraceFile:
             masker.learn(event)
             if event.type == "tools":  # a recorded definition has no masks
                 masker.know_tools(self._masks.specs)
-        timeline = Timeline(map(masker.mask, events))
-        return ImportedSession(timeline, self._masks.refusal({call.tool for call in timeline.calls.values()}))
+        masked = [masker.mask_and_dump(each, store.dump_event) for each in events]
+        timeline = Timeline(event for event, _ in masked)
+        refusal = self._masks.refusal({call.tool for call in timeline.calls.values()})
+        return ImportedSession(timeline, [text for _, text in masked], refusal, self._make_folder)

@@ -22,7 +22,7 @@ _REPR = re.compile(r"([\w.]+)\((['\"])(.*?)\2\)(?=\s*Traceback|\s*$)", re.DOTALL
 
 
 def mapping(value: Any) -> Json:
-    value = as_value(value)
+    value = as_value(value) if isinstance(value, str) else value
     return value if isinstance(value, dict) else {}
 
 
@@ -34,7 +34,7 @@ def first(holder: Json, *names: str) -> Any:
 
 
 def label(value: Any) -> str:
-    return "" if value is None else as_text(value)
+    return value if type(value) is str else "" if value is None else as_text(value)
 
 
 def arguments_of(written: str) -> tuple[Any, bool]:
@@ -53,7 +53,7 @@ def moment(value: Any) -> float | None:
             seconds = time.replace(tzinfo=time.tzinfo or UTC).timestamp()
         else:
             seconds = float(value)
-            seconds /= next(unit for unit in (1, 1e3, 1e6, 1e9) if seconds / unit < _LATEST_TIME or unit == 1e9)
+            seconds /= 1e9 if seconds >= 1e17 else 1e6 if seconds >= 1e14 else 1e3 if seconds >= _LATEST_TIME else 1
     except (TypeError, ValueError, OverflowError):
         return None
     return seconds if 0 < seconds < _LATEST_TIME else None
@@ -61,15 +61,14 @@ def moment(value: Any) -> float | None:
 
 def number(value: Any) -> float | None:
     try:
-        return float(value) if 0 <= float(value) < 1e15 else None
+        return float(value) if value is not None and 0 <= float(value) < 1e15 else None
     except (TypeError, ValueError, OverflowError):
         return None
 
 
 def tokens(sent: Any, written: Any, cached: Any = None, reasoning: Any = None) -> Tokens | None:
-    if number(sent) is None and number(written) is None:
-        return None
-    return Tokens(*(int(number(each) or 0) for each in (sent, written, cached, reasoning)))
+    counts = list(map(number, (sent, written, cached, reasoning)))
+    return None if counts[:2] == [None, None] else Tokens(*[int(each or 0) for each in counts])
 
 
 def usage(counts: Any) -> Tokens | None:

@@ -47,8 +47,11 @@ def _plain(value: Any) -> Any:
     return fields
 
 
-_ODD_FLOAT = re.compile(rb"\xcb(?![\x40-\x42\xc0-\xc2]|[\x3f\xbf][\x20-\xff]|\0\0)")
-"""In MessagePack, a float that is very large, very small or NaN. msgspec's JSON would spell it in another way."""
+_ODD_FLOAT = re.compile(rb"\xcb(?![\x40-\x42\xc0-\xc2]|[\x3f\xbf][\x20-\xff]|\0\0)(?<!\xa2at\xcb\x41.\xcb)", re.DOTALL)
+"""In MessagePack, a float that msgspec's JSON spells in its own way: NaN, or a very large or small one.
+
+The same byte may stand inside an event's time, and then would for days on end.
+"""
 _encoder = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"), default=_plain
 )
@@ -82,12 +85,40 @@ def side_folder(path: Path) -> Path:
     return path.with_suffix(".values")
 
 
-def _line_of(text: str) -> tuple[bytes, bytes]:
-    """An event's line and, if it is large, the content of the side file that the line names."""
+def _line_for(text: str, path: Path) -> bytes:
+    """The line that stands for an event in this session's file. A large event goes to a side file now."""
     data = text.encode("utf-8", "backslashreplace")
     if len(data) <= _LARGE_LINE:
-        return data, b""
-    return json.dumps({"type": "stored", "file": f"{hashlib.sha256(data).hexdigest()[:24]}.json"}).encode(), data
+        return data
+    side_folder(path).mkdir(mode=0o700, exist_ok=True)
+    target = side_folder(path) / f"{hashlib.sha256(data).hexdigest()[:24]}.json"
+    if not target.is_file() or target.stat().st_size != len(data):
+        with open(target, "wb", opener=functools.partial(os.open, mode=0o600)) as file:
+            file.write(data)
+    return json.dumps({"type": "stored", "file": target.name}).encode()
+
+
+def _attach(event: ev.Event, path: Path) -> None:
+    for each in attachments.of_event(event):
+        attachments.save(each, side_folder(path))
+
+
+def write_new(path: Path, events: Iterable[ev.Event], texts: Iterable[str]) -> None:
+    """Write a whole session in one step, from its masked events and their JSON. Raises `OSError`."""
+    for event in events:
+        if event.type == "finished":
+            _attach(event, path)
+    data = b"\n".join([*(_line_for(text, path) for text in texts), b""])
+    draft = path.with_name(f".{path.stem}.{os.getpid()}.part")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    try:
+        _write_all(descriptor, data)
+        draft.replace(path)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    finally:
+        os.close(descriptor)
 
 
 def _open_locked(path: Path, flags: int = 0) -> int:
@@ -275,20 +306,11 @@ class Writer:
 
     def attach(self, event: ev.Event) -> ev.Event:
         """Write a masked event's attachments, and return it."""
-        for each in attachments.of_event(event):
-            attachments.save(each, side_folder(self.path))
+        _attach(event, self.path)
         return event
 
     def line_for(self, text: str) -> bytes:
-        """The line that stands for an event. A large event goes to a side file now."""
-        line, side = _line_of(text)
-        if side:
-            side_folder(self.path).mkdir(mode=0o700, exist_ok=True)
-            target = side_folder(self.path) / json.loads(line)["file"]
-            if not target.is_file() or target.stat().st_size != len(side):
-                with open(target, "wb", opener=functools.partial(os.open, mode=0o600)) as file:
-                    file.write(side)
-        return line
+        return _line_for(text, self.path)
 
     def _write(self, data: bytes) -> None:
         try:

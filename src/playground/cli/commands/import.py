@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -40,10 +41,12 @@ def run(args: Namespace, settings: Settings) -> int:
     from playground.importers.tool_masks import ToolMasks
     from playground.importers.trace_file import TraceFile
 
+    gc.set_threshold(50_000)  # what is read stays until the file ends, and looking through it took a tenth of the time
     masks = ToolMasks(settings)
     failed = args.failed and ([] if None in args.failed else args.failed)
     records: dict[str, dict[str, Any]] = {}
-    rows, problems, tools = {}, [], set()
+    rows, problems, tools = [], [], set()
+    is_for_a_person = args.list or sys.stdout.isatty()  # a script gets the ids alone
     refused = total = 0
     for name in args.files:
         path = Path(name).expanduser()
@@ -56,7 +59,7 @@ def run(args: Namespace, settings: Settings) -> int:
                     if each.timeline.id not in records and each.fits(args.tool, failed):
                         is_new = not args.list and each.save(Path(settings.sessions))[1]
                         records[each.timeline.id] = each.record() | {"file": name, "new": is_new}
-                        rows[each.timeline.id] = [each.timeline.id, *each.cells()]
+                        rows.append([each.timeline.id, *(each.cells() if is_for_a_person else ())])
             problems += [{"file": name, "message": f"{name}: {each}."} for each in trace.problems]
         except UsageError as error:
             refused += 1
@@ -64,8 +67,7 @@ def run(args: Namespace, settings: Settings) -> int:
     if args.json:
         say_json({"sessions": list(records.values()), "problems": problems})
     else:
-        # A script gets the ids alone.
-        say_table([row if args.list or sys.stdout.isatty() else row[:1] for row in rows.values()])
+        say_table(rows)
     for problem in problems:
         tell(problem["message"])
     if not total:
