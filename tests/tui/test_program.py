@@ -91,6 +91,29 @@ async def test_a_breakpoint_opens_the_debugger_and_a_key_that_cannot_apply_says_
         assert set(overrides._actions) <= set(COMMANDS)
 
 
+async def test_a_call_that_the_program_holds_back_does_not_count_as_running(providers):
+    providers.script += [[["ship", {"n": 3}]], "Shipped."]
+    source = """
+        from agent_loop import ask
+        def ship(n): return input("Packed? ")
+        history = [{"role": "user", "content": "go"}]
+        [(id, name, given)] = ask(history, "ship")
+        input("Sure? ")
+        history.append({"role": "tool", "tool_call_id": id, "content": ship(**given)})
+        ask(history, "ship")
+    """
+    async with running(program(source), approve="all") as user:
+        await user.sees("approved, no result yet")
+        await user.press("escape")
+        assert user.app.ui.place == "notebook"
+        await user.says("yes")
+        await user.sees("Packed?")
+        assert user.calls[0].live.phase == "running"
+        await user.says("packed")
+        await user.sees("Shipped.")
+        assert user.calls[0].result == "packed"
+
+
 async def test_ctrl_d_ends_the_input_only_on_an_empty_line(providers):
     async with running(program("import sys, time; print('got', sys.stdin.read()); time.sleep(600)")) as user:
         await user.press("x", "y", "home", "ctrl+d", "enter")

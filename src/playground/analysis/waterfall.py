@@ -277,6 +277,8 @@ def _call_bar(call: Call) -> Bar:
         if live.phase == "paused":
             bar.advance("run", started.at + ran, started.at)
             bar.advance("debugger", end)
+        elif live.is_unseen:
+            bar.advance("run", started.at + ran, started.at)
         else:
             bar.advance("queue", end - ran, started.at)
             bar.advance("run", end)

@@ -238,7 +238,7 @@ class CallRun:
             live.pause, phase = news["question"], "paused"
             self.on_pause()
         else:
-            phase = "running"
+            phase = "unseen" if news["event"] == "unseen" else "running"
         self._enter(phase)
 
     def finish(self, outcome: Outcome) -> None:

@@ -17,7 +17,10 @@ from playground.text import same_json
 from playground.toolbox.catalog import Catalog, Change
 from playground.toolbox.output import Output
 from playground.toolbox.schema_check import require_fit
-from playground.toolbox.source import Refused, Validated, Watch
+from playground.toolbox.source import Refused, Unseen, Validated, Watch
+
+_UNSEEN_AFTER = 1.0
+"""Seconds for which a call counts as running, though no function is seen to work on it."""
 
 
 class ProgramCall:
@@ -56,6 +59,7 @@ class ProgramCall:
         self._needs_approval, self._why_fixed = needs_approval, why_fixed
         self._output = Output(state.runner.settings.max_output_bytes)
         self._watch: Watch = lambda news: None
+        self._doubt: asyncio.TimerHandle | None = None
 
     def handle(self) -> ProgramCall:
         return self
@@ -123,6 +127,17 @@ class ProgramCall:
         self.began = time.perf_counter()
         self._watch({"event": "started", "id": ""})
 
+    def set_seen(self, is_seen: bool) -> None:
+        """Whether a function that may be its tool is running now."""
+        if self._doubt:
+            self._doubt.cancel()
+        if self.outcome.done():
+            return
+        if is_seen:
+            self._watch({"event": "started", "id": ""})
+        else:
+            self._doubt = asyncio.get_running_loop().call_later(_UNSEEN_AFTER, self._watch, Unseen(event="unseen"))
+
     def wrote(self, stream: str, text: str) -> None:
         self._output.add(stream, data := text.encode("utf-8", "backslashreplace"))
         self._watch({"event": "printed", "data": data})
@@ -133,3 +148,4 @@ class ProgramCall:
     def finish(self, outcome: Outcome) -> None:
         if not self.outcome.done():
             self.outcome.set_result(outcome)
+            self.set_seen(False)

@@ -171,6 +171,7 @@ class ProgramCalls:
         """The program has an approved call now, and will speak of it by `key`."""
         self.by_key[key] = opened
         opened.source.begin(key)
+        opened.source.set_seen(False)
 
     def our_result(self, call: Call, old: Call | None) -> OurResult:
         """What the model is told of a call that the program does not get."""

@@ -97,7 +97,8 @@ class ConversationLog:
         A request on the side, such as for a title, does not take it from a conversation that has tools.
         """
         shown = next((each for each in self._known if each.branch == self._session.timeline.branch.id), None)
-        is_busy = shown and (shown.in_flight or any(each.call and each.call.live for each in shown.expected))
+        lives = (each.call and each.call.live for each in (shown.expected if shown else ()))
+        is_busy = shown and (shown.in_flight or any(live and not live.is_unseen for live in lives))
         is_aside = shown and shown.has_tools and not conversation.has_tools
         if shown is not conversation and not is_busy and not is_aside:
             self._session.append(ev.Switched(id=conversation.branch))

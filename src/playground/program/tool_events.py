@@ -162,9 +162,11 @@ class ToolEvents:
             if opened not in self._running:
                 opened.task.add_done_callback(lambda task: self._running.pop(opened))
             self._running[opened] = self._running.get(opened, 0) + 1
+            opened.source.set_seen(True)
 
     def _mark_found(self, opened: OpenCall) -> None:
         self._found.add(opened)
+        opened.source.set_seen(True)
         opened.task.add_done_callback(lambda task: self._found.discard(opened))
 
     def _locate(self, opened: OpenCall, file: str, line: int | None, **more: Any) -> None:
@@ -181,6 +183,8 @@ class ToolEvents:
             opened.source.finish(event["outcome"])
         elif opened in self._running:
             self._running[opened] -= 1
+            if not self._running[opened] and opened not in self._found:
+                opened.source.set_seen(False)
             opened.source.guesses.append((event["guess"], event["outcome"]))
             if event["outcome"].error:
                 asyncio.get_running_loop().call_later(_PATIENCE_AFTER_FAILURE, self._end_if_failed, opened)

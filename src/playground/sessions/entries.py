@@ -97,7 +97,7 @@ class Live:
     """What is known of a call only while it is under way."""
 
     phase: str = "validating"
-    """`validating`, `asking`, `queued`, `running`, `paused` or `saving`."""
+    """`validating`, `asking`, `queued`, `running`, `unseen`, `paused` or `saving`."""
     elapsed: float = 0.0
     since: float | None = None
     """When the tool last began to run, by `time.monotonic`; None while it does not."""
@@ -105,6 +105,10 @@ class Live:
     progress: str = ""
     fraction: float | None = None
     pause: Pause | None = None
+
+    @property
+    def is_unseen(self) -> bool:
+        return self.phase == "unseen"
 
     @property
     def seconds(self) -> float:

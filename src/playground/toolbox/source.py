@@ -17,7 +17,13 @@ class Printed(TypedDict):
     data: bytes
 
 
-News = messages.Started | messages.Progressed | messages.Asked | Printed
+class Unseen(TypedDict):
+    """A program has the call, and no function is seen to work on it. It may yet run it, or may have dropped it."""
+
+    event: Literal["unseen"]
+
+
+News = messages.Started | messages.Progressed | messages.Asked | Printed | Unseen
 """What is heard of a call while it runs."""
 Watch = Callable[[News], None]
 

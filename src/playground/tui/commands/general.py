@@ -9,7 +9,7 @@ from playground.tui.workbench import Workbench
 
 @condition("Nothing is running.")
 def _busy(ui: Workbench) -> bool:
-    return ui.in_turn or bool(ui.running_calls)
+    return ui.in_turn or any(call.live and not call.live.is_unseen for call in ui.running_calls)
 
 
 @command("stop", "Stop the turn and every call", "escape", _busy)

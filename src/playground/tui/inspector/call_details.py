@@ -17,7 +17,7 @@ from playground.sessions.timeline import Timeline
 from playground.text import count, duration, one_line, place, short_path
 from playground.toolbox.catalog import Catalog
 from playground.tui.inspector.attachment_details import attachments_section
-from playground.tui.notebook.cells import is_stale
+from playground.tui.notebook.cells import PHASES, is_stale
 from playground.tui.theme import BOLD, STATUS_SIGNS
 from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import code_text, diff_text, plain, row
@@ -73,7 +73,7 @@ def exchanged_section(page: Page, call: Call) -> None:
 def _title(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> None:
     colours = page.colours
     state = (
-        Text(call.live.phase, colours.accent)
+        Text(PHASES.get(call.live.phase, call.live.phase), colours.accent)
         if call.live
         else Text(f"{STATUS_SIGNS[call.status]} {call.status}", colours.status(call.status))
     )

@@ -28,10 +28,11 @@ _DEEPEST = 6
 _LIVE_LINES = 4
 _OUTPUT_LINES = 8
 _DIFF_LINES = 6
-_PHASES = {
+PHASES = {
     "validating": "validating",
     "asking": "needs approval",
     "queued": "waiting for the worker",
+    "unseen": "approved, no result yet",
     "paused": "paused",
     "saving": "saving",
 }
@@ -263,8 +264,8 @@ class Cells:
         colours = self.colours
         waiting = live.phase in ("asking", "paused")
         style = colours.warning if waiting else colours.accent
-        sign = "?" if live.phase == "asking" else "▶" if waiting else _spinner()
-        state = Text(_PHASES.get(live.phase, f"{live.seconds:.1f} s"), style)
+        sign = {"asking": "?", "paused": "▶", "unseen": "…"}.get(live.phase) or _spinner()
+        state = Text(PHASES.get(live.phase, f"{live.seconds:.1f} s"), style)
         strips = [self._row(Text.assemble((f"{sign} ", style + BOLD), title), state)]
         if live.progress or live.fraction is not None:
             bar = Text("  ")

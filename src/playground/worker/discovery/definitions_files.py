@@ -18,8 +18,6 @@ from playground.worker import importer
 from playground.worker.binding import Binding, Prepared
 from playground.worker.mending import mend
 
-VARIABLE = "TOOLS_JSON_FILE"
-
 _KIND = "tools.json"
 _SCHEMA_KEYS = ("input_schema", "inputSchema", "parameters")
 
