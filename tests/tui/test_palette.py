@@ -7,6 +7,8 @@ from support.driving import driving
 from support.scripted import says
 
 from playground.settings import Rule
+from playground.tui.commands import COMMANDS, by_task
+from playground.tui.widgets.bars import key_name
 
 pytestmark = pytest.mark.slow
 
@@ -17,6 +19,27 @@ TOOLS = """
     def who(context: ToolContext): return [context.user, context.state]
     def hang(): print("here"); time.sleep(600)
 """
+
+
+def test_the_palette_and_the_help_have_every_command_once():
+    assert sorted(each.id for group in by_task().values() for each in group) == sorted(COMMANDS)
+
+
+def test_keys_are_shown_as_they_are_typed():
+    keys = ["slash", "question_mark", "f12", "ctrl+s", "escape", "enter", "tab", "shift+tab", "R", ""]
+    assert list(map(key_name, keys)) == ["/", "?", "F12", "^s", "esc", "enter", "tab", "shift+tab", "R", ""]
+
+
+async def test_a_command_without_a_key_can_be_given_one_and_hints_follow_the_keys(start):
+    keys = {"theme.toggle": "f10", "pane.tools": "f11", "form.run": "ctrl+b"}
+    async with driving(await start(TOOLS, keys=keys)) as user:
+        await user.sees("F11 tools")
+        await user.press("f10")
+        await until(lambda: not user.app.current_theme.dark)
+        await user.runs("Call pid")
+        await user.clicks("^b run")
+        await user.waits(1)
+        assert user.calls[0].status == "ok"
 
 
 async def test_ctrl_c_stops_what_runs_and_otherwise_says_how_to_quit(start):

@@ -1,4 +1,4 @@
-"""Debug LLM tools. With no command, this opens the app on the tools in PATH."""
+"""Debug LLM agents and their tools. With no command, this opens the app on the tools in PATH."""
 
 from __future__ import annotations
 

@@ -69,17 +69,13 @@ def check_keys(keys: dict[str, str]) -> None:
 
 
 def help_page(changed: dict[str, str], width: int, colours: Palette) -> list[Strip]:
-    keyed = [each for each in commands.COMMANDS.values() if each.key]
-    sections = {
-        "Anywhere": [each.binding() for each in keyed if not each.needs_pane],
-        "On the selection (Esc leaves the prompt)": [each.binding() for each in keyed if each.needs_pane],
-        "In the palette": [each.binding() for each in commands.COMMANDS.values() if not each.key],
-    }
+    sections = {task: [each.binding() for each in group] for task, group in commands.by_task().items()}
     page = Page(width, colours)
+    page.say("Letters work outside the prompt, which Esc leaves. The palette has every command.", colours.muted)
     for title, bindings in (sections | bindings_by_place()).items():
         page.heading(title)
         table = Table.grid(padding=(0, 2, 0, 0), expand=True)
-        table.add_column(width=16, style=colours.accent + BOLD)
+        table.add_column(min_width=4, max_width=16, style=colours.accent + BOLD)
         table.add_column(ratio=1)
         table.add_column(style=colours.faint + colours.muted, justify="right")
         for each in bindings:

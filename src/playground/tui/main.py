@@ -202,7 +202,7 @@ class MainScreen(Screen[None]):
         engine, catalog = self.engine, self._catalog
         python = f"{self._interpreter} ({catalog.python.rpartition('.')[0]})" if catalog.python else self._interpreter
         problems = [count(len(catalog.problems), "problem")] if catalog.problems else []
-        facts = [count(len(catalog.tools), "tool"), *problems, one_line(python, 32)]
+        facts = [one_line(python, 32), count(len(catalog.tools), "tool"), *problems]
         if catalog.agent:  # a handoff changes it, so it goes last when there is no room
             return [*facts, one_line(catalog.agent, 30)]
         return [one_line(", ".join(engine.settings.targets) or "MCP", 30), *facts]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator
 
 from textual.command import CommandPalette, DiscoveryHit, Hit, Hits, Provider
@@ -16,35 +17,34 @@ from playground.tui.widgets.styled_text import content
 
 
 class PaletteScreen(CommandPalette, ClosesOnce[None]):
-    pass
+    DEFAULT_CSS = """
+    PaletteScreen > Vertical { margin-top: 1; }
+    """
 
 
 class CommandProvider(Provider):
-    def _entries(self, with_tools: bool) -> Iterator[tuple[str, str, Callable[[], None]]]:
+    def _entries(self, with_tools: bool) -> Iterator[tuple[str, Content, Callable[[], None]]]:
         if not isinstance(main := self.screen, MainScreen):
             return
         ui = main.ui
-        for command in commands.COMMANDS.values():
+        for command in itertools.chain(*commands.by_task().values()):
             if not command.why_not(ui) and command.id != "palette":
-                slash = f"/{command.slash}" if command.slash else ""
-                yield (
-                    command.title,
-                    f"{command.shown_key(ui)}  {slash}".strip(),
-                    functools.partial(main.action_run, command.id),
-                )
+                line = _line(command.shown_key(ui), command.title, command.slash and f"/{command.slash}")
+                yield command.title, line, functools.partial(main.action_run, command.id)
         for spec in ui.catalog.tools.values() if with_tools else ():
-            yield f"Call {spec.name}", "", functools.partial(lambda each: ui.start(call_with_form(ui, each)), spec)
+            title = f"Call {spec.name}"
+            yield title, _line("", title), functools.partial(lambda each: ui.start(call_with_form(ui, each)), spec)
 
     async def discover(self) -> Hits:
-        for title, key, run in self._entries(with_tools=False):
-            yield DiscoveryHit(_line(title, key), run, text=title)
+        for title, line, run in self._entries(with_tools=False):
+            yield DiscoveryHit(line, run, text=title)
 
     async def search(self, query: str) -> Hits:
         matcher = self.matcher(query)
-        for title, key, run in self._entries(with_tools=True):
+        for title, line, run in self._entries(with_tools=True):
             if score := matcher.match(title):
-                yield Hit(score, _line(title, key), run, text=title)
+                yield Hit(score, line, run, text=title)
 
 
-def _line(title: str, key: str) -> Content:
-    return content(title) + content(f"  {key}", "$accent")
+def _line(key: str, title: str, slash: str = "") -> Content:
+    return content(f"{key:<3} ", "bold $accent") + content(title) + content(f"  {slash}", "$foreground 60%")

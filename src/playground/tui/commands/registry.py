@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from textual.binding import Binding
 
-from playground.tui.widgets.bars import is_character, key_name
+from playground.tui.widgets.bars import key_name
 from playground.tui.workbench import Workbench
 
 Action = Callable[[Workbench], Awaitable[None]]
@@ -47,11 +47,6 @@ class Command:
     key: str = ""
     applies: Condition = ALWAYS
     slash: str = ""
-
-    @property
-    def needs_pane(self) -> bool:
-        """A key that types a character works only outside the prompt."""
-        return is_character(self.key.split(",")[0])
 
     def why_not(self, ui: Workbench) -> str:
         """Empty if it can run now."""

@@ -1,4 +1,4 @@
-"""Sessions: starting, opening, titling and exporting one, and looking into its trace, statistics and values."""
+"""Sessions: starting, opening, titling and exporting one."""
 
 from __future__ import annotations
 
@@ -10,11 +10,9 @@ from playground import exports
 from playground.errors import UsageError
 from playground.sessions import events as ev
 from playground.sessions import store
-from playground.sessions.entries import Call
 from playground.sessions.session import Session
 from playground.settings import read_environment
-from playground.tui.commands.registry import command, condition, slash_text
-from playground.tui.inspector.inspector_pane import step_of
+from playground.tui.commands.registry import command, slash_text
 from playground.tui.workbench import Workbench
 
 
@@ -119,42 +117,3 @@ async def give_title(ui: Workbench) -> None:
     session = ui.session
     if title := await ui.ask(title_dialog(session.timeline.title)):
         session.append(ev.Titled(title=title))
-
-
-@command("session.figures", "Statistics for each tool: failures, durations and tokens", "ctrl+t")
-async def show_figures(ui: Workbench) -> None:
-    from playground.tui.sessions.statistics_dialog import StatisticsDialog
-
-    await ui.ask(StatisticsDialog(ui))
-
-
-@command("trace.wide", "Show the trace at full width", "w")
-async def show_wide_trace(ui: Workbench) -> None:
-    ui.show("trace")
-
-
-@condition("Select a tool or a cell.")
-def _has_selection(ui: Workbench) -> bool:
-    return ui.selected is not None
-
-
-@command("value.view", "View the selection's values whole", "v", _has_selection)
-async def view(ui: Workbench) -> None:
-    from playground.tui.inspector.raw_request import raw_exchange
-    from playground.tui.viewer.selection_values import parts_of
-    from playground.tui.viewer.viewer_dialog import Viewer
-
-    selected, timeline = ui.selected, ui.timeline
-    if ui.open_bar():
-        return
-    parts = parts_of(selected, timeline)
-    if ui.tab == "Raw" and (step := step_of(selected, ui.timeline)):
-        exchange = await asyncio.to_thread(raw_exchange, timeline, step)
-        parts = {"Request": exchange["request"], "Reply": exchange["reply"]}
-    elif ui.tab == "Raw" and isinstance(selected, Call):
-        parts = {"Call record": selected.record()}
-    elif ui.tab == "Schema" and isinstance(selected, Call) and selected.spec:
-        parts = parts_of(selected.spec, timeline)
-    if parts:
-        title = selected.tool if isinstance(selected, Call) else getattr(selected, "name", type(selected).__name__)
-        await ui.ask(Viewer(title, parts))

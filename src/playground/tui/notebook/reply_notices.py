@@ -12,6 +12,9 @@ from playground.sessions.providers import is_ollama
 from playground.tui.theme import BOLD, Palette
 from playground.tui.widgets.styled_text import plain
 
+_WORTH_SAYING = 0.1
+"""The share of the context from which an answer says how full it is."""
+
 
 def notices(step: Step, entries: list[Entry], index: int, colours: Palette) -> list[Text]:
     found = []
@@ -30,7 +33,7 @@ def notices(step: Step, entries: list[Entry], index: int, colours: Palette) -> l
 
 
 def context_fact(step: Step, colours: Palette) -> list[Text]:
-    """Where the context's size is not known, the inspector has the rest."""
-    if step.reply and step.reply.context_limit and step.reply.usage and not context_use.warning(step):
+    """The inspector always has it."""
+    if step.reply and context_use.is_full(step.reply, _WORTH_SAYING) and not context_use.warning(step):
         return [Text(f"context {context_use.summary(step)}", colours.muted)]
     return []

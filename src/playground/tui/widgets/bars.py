@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from textual.binding import Binding
 from textual.content import Content
-from textual.keys import key_to_character
+from textual.keys import format_key
 from textual.style import Style
 from textual.widget import Widget
 
@@ -20,15 +20,10 @@ def clickable(text: Content, action: str) -> Content:
     return text.stylize(Style.from_meta({"@click": action}))
 
 
-def is_character(key: str) -> bool:
-    return bool(key) and (key_to_character(key) or "\0").isprintable()
-
-
 def key_name(key: str) -> str:
-    if is_character(key):
-        return key_to_character(key) or key
-    names = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
-    return key.upper() if key[1:].isdigit() else names.get(key, key.replace("ctrl+", "^"))
+    if key[1:].isdigit():
+        return key.upper()
+    return key if key == "enter" else format_key(key).replace("ctrl+", "^")
 
 
 def key_of(widget: Widget, id: str) -> str:
