@@ -115,8 +115,8 @@ def definitions(given: Any) -> list[ToolSpec]:
 
 def request_of(given: Any) -> TracedRequest:
     """From a request's body, or from its messages alone. Other requests may share its turns and its tools."""
-    given = as_value(given)
-    body = given if isinstance(given, dict) and not is_message(given) else {"messages": given}
+    given = values.parsed(given) if isinstance(given, str) else given
+    body = given if isinstance(given, dict) and ("messages" in given or not is_message(given)) else {"messages": given}
     items = as_value(first(body, *HISTORIES, "prompt")) or []
     items = items if isinstance(items, list) else [items]
     if len(items) == 1 and isinstance(items[0], list) and not any(isinstance(each, str) for each in items[0]):
@@ -158,7 +158,7 @@ def _is_definition(item: Any) -> bool:
 
 def answer_of(given: Any) -> TracedReply | None:
     """From a reply's body, its message or messages, or its text."""
-    given = as_value(given)
+    given = values.parsed(given) if isinstance(given, str) else given
     if not given:
         return None
     if isinstance(given, dict):

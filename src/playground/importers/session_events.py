@@ -62,9 +62,8 @@ def _place(thread: Thread) -> tuple[int, float]:
     root = thread
     while root.parent:
         root = root.parent
-    answer = next((each.answer for each in root.items if isinstance(each, ThreadStep)), None)
-    if answer and answer.within:
-        return 2, answer.start or answer.end or 0
+    if (step := _next_step(root.items)) and step.answer.within:
+        return 2, step.answer.start or step.answer.end or 0
     return (1, 0) if thread.parent else (0, -len(thread.items))
 
 
@@ -83,6 +82,7 @@ class SessionEvents:
         self._now = began = min(filter(None, times), default=undated)
         self.events: list[ev.Event] = []
         self._tools: dict[str, ToolSpec] = {}
+        self._offered: list[ToolSpec] = []
         self._config = ev.ModelConfig()
         self._call_ids: set[str] = set()
         self._branches: dict[Thread, tuple[str, list[str]]] = {}
@@ -150,9 +150,9 @@ class SessionEvents:
             self._config = ev.ModelConfig()
         ids = []
         for index, item in enumerate(thread.items):
-            ahead = (each.answer for each in thread.items[index : index + 5] if isinstance(each, ThreadStep))
-            if answer := next(ahead, None):
-                self._now = answer.start or answer.end or self._now
+            ahead = item if isinstance(item, ThreadStep) else _next_step(thread.items[index : index + 5])
+            if ahead:
+                self._now = ahead.answer.start or ahead.answer.end or self._now
             if isinstance(item, Said):
                 ids.append(self._new_id("prompt"))
                 self.events.append(ev.Prompted(at=self._now, id=ids[-1], text=item.text))
@@ -161,18 +161,22 @@ class SessionEvents:
         self._branches[thread], self._configs[thread] = (name, ids), self._config
 
     def _configure(self, answer: TracedReply) -> None:
-        if changed := [spec for spec in answer.tools if self._tools.get(spec.name) != spec]:
+        if answer.tools is not self._offered:
+            self._offer(answer.tools)
+        if (model := answer.model or self._config.model) != self._config.model or answer.system != self._config.system:
+            self._config = ev.ModelConfig(model=model, system=answer.system)
+            self.events.append(ev.Configured(at=self._now, config=self._config))
+
+    def _offer(self, tools: list[ToolSpec]) -> None:
+        self._offered = tools
+        if changed := [spec for spec in tools if self._tools.get(spec.name) != spec]:
             self._tools.update((spec.name, spec) for spec in changed)
             self.events.append(ev.ToolsChanged(at=self._now, tools=changed))
         # Some formats list the definitions only when they change.
-        offered = {spec.name for spec in answer.tools} or self._tools.keys()
+        offered = {spec.name for spec in tools} or self._tools.keys()
         if removed := [name for name in self._tools if name not in offered]:
             self._tools = {name: spec for name, spec in self._tools.items() if name in offered}
             self.events.append(ev.ToolsChanged(at=self._now, removed=removed))
-        config = ev.ModelConfig(model=answer.model or self._config.model, system=answer.system)
-        if config != self._config:
-            self._config = config
-            self.events.append(ev.Configured(at=self._now, config=config))
 
     def _step(self, step: ThreadStep) -> str:
         answer = step.answer
@@ -252,6 +256,10 @@ class SessionEvents:
             "the date (the file's is shown)": not self._is_dated,
         }
         return lacks + [what for what, holds in absent.items() if holds]
+
+
+def _next_step(items: list[Said | ThreadStep]) -> ThreadStep | None:
+    return next((each for each in items if isinstance(each, ThreadStep)), None)
 
 
 def _is_timed(answer: TracedReply) -> bool:

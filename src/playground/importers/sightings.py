@@ -15,7 +15,7 @@ import msgspec
 from playground.analysis.recorded_text import as_value
 from playground.importers.repeats import read_once
 from playground.importers.threads import ThreadStep, TracedConversation
-from playground.importers.values import canonical, first, label
+from playground.importers.values import canonical, first, label, parsed
 from playground.text import one_line
 from playground.traffic.turns import Json
 
@@ -54,33 +54,34 @@ def _in_members(holder: Json) -> list[Sighting]:
     found: list[Sighting] = []
     flat: dict[str, Json] = {}
     for under, value in holder.items():
-        if under in _NO_CALLS:
-            continue
-        if isinstance(value, str):
+        if type(value) is str:
             if ".tool_call" in under and (named := _flat_name(under)):
                 flat.setdefault(named[0], {})[named[1]] = value
-            elif value[:1] in '{["' and ("all" in value or "tool" in value or "function" in value):
-                found += (_in_repeated if len(value) < _SHORT else _in_value)((under, value))
+            elif value[:1] in '{["' and under not in _NO_CALLS:
+                found += _in_short_text(under, value) if len(value) < _SHORT else _in_text(under, value)
+        elif under in _NO_CALLS:
+            continue
         elif isinstance(value, dict):
             found += _in_value((under, value))
         elif isinstance(value, list):
             for each in value:
-                found += (_in_repeated if under else _in_value)((under, each))
+                found += _in_repeated((under, each)) if under else _in_value((under, each))
     for fields in flat.values():
-        result_id = fields.get("tool_call_id")
-        found += (
-            _in_repeated(("tool_calls", fields)) if result_id is None else [Sighting("result", (result_id,), "", "")]
-        )
+        found += _in_flat(tuple(fields.items()))
     return found
+
+
+def _in_text(under: str, text: str) -> list[Sighting]:
+    if not ("all" in text or "tool" in text or "function" in text):
+        return []
+    inside = as_value(text, scalars=True) if text[0] == '"' else parsed(text)
+    return [] if inside == text else _in_value((under, inside))
 
 
 def _in_value(member: tuple[str, Any]) -> list[Sighting]:
     under, value = member
-    if isinstance(value, str) and value[:1] in '{["':
-        inside = as_value(value, scalars=True)
-        return [] if inside == value else _in_value((under, inside))
     if not isinstance(value, dict):
-        return _in_members({under: value}) if isinstance(value, list) else []
+        return _in_members({under: value})
     role = value.get("role")
     if (role == "tool" or not _TELLING.isdisjoint(value)) and (own := _sightings(under, value)):
         return own
@@ -88,6 +89,13 @@ def _in_value(member: tuple[str, Any]) -> list[Sighting]:
 
 
 _in_repeated = read_once(_in_value)
+_in_short_text = functools.lru_cache(1024)(_in_text)
+
+
+@functools.lru_cache(256)
+def _in_flat(fields: tuple[tuple[str, str], ...]) -> list[Sighting]:
+    (name, value), *_ = fields
+    return [Sighting("result", (value,), "", "")] if name == "tool_call_id" else _sightings("tool_calls", dict(fields))
 
 
 @functools.lru_cache(4096)

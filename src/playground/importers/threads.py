@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Iterator
+import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from playground.importers.found import TracedReply, TracedRequest, TracedResult, TracedRun, Turn
@@ -61,24 +62,27 @@ class Thread(conversations.Conversation):
 class _Asking:
     """`prefixes` has a hash of the history up to each turn. `replied` counts the turns up to the last reply."""
 
-    def __init__(self, request: TracedRequest) -> None:
+    def __init__(self, request: TracedRequest, hashes: dict[int, tuple[int, int]]) -> None:
         self.turns: list[traffic.Turn] = []
+        self.turn_prints: list[int] = []
         self.prefixes, self.replied = [hash(request.conversation)], 0
         self.systems: list[str] = []
         """The system prompt in force at each turn, and then at the end."""
         parts, system = {request.system: None}, request.system
         for turn in request.history:
-            if not _is_system(turn):
-                self.turns.append(turn)
-                self.systems.append(system)
-                self.prefixes.append(hash((self.prefixes[-1], _key(turn))))
-                if isinstance(turn, TracedReply):
-                    self.replied = len(self.turns)
-            elif turn.text not in parts:
-                parts[turn.text] = None
-                system = "\n\n".join(filter(None, parts))
+            if (found := hashes.get(id(turn))) is None:
+                if _is_system(turn):
+                    parts[turn.text] = None
+                    system = "\n\n".join(filter(None, parts))
+                    continue
+                found = hashes[id(turn)] = _key(turn), traffic.fingerprint(turn)
+            self.turns.append(turn)
+            self.systems.append(system)
+            self.turn_prints.append(found[1])
+            self.prefixes.append(hash((self.prefixes[-1], found[0])))
+            if type(turn) is TracedReply:
+                self.replied = len(self.turns)
         self.systems.append(system)
-        self.turn_prints = list(map(traffic.fingerprint, self.turns))
         self.previous: str | None = request.follows or None
         self.thread: str | None = None
         self.scopes = [each for each in (request.trace, request.conversation) if each]
@@ -97,17 +101,19 @@ def _key(turn: traffic.Turn) -> int:
     return hash((turn.id if isinstance(turn, TracedResult) else None, turn.text.strip()))
 
 
-def links(request: TracedRequest) -> Iterator[Hashable]:
+def links(request: TracedRequest) -> list[Hashable]:
     """Two requests that `Threads` may join share one of these, or their trace."""
-    turns = [each for each in [*request.history, request.answer] if each and not _is_system(each)]
-    yield from map(_key, turns[:1])
-    yield from filter(None, [request.conversation, request.follows])
+    turns = [*request.history, request.answer] if request.answer else request.history
+    found: list[Hashable] = [each for each in (request.conversation, request.follows) if each]
+    found += map(_key, itertools.islice(itertools.filterfalse(_is_system, turns), 1))
     for turn in turns:
-        ids = [each.id for each in turn.calls] if isinstance(turn, TracedReply) else []
-        ids += [turn.id] if isinstance(turn, TracedResult) else []
-        yield from (each for each in ids if len(each) >= _UNIQUE_ID)
-        if isinstance(turn, TracedReply) and turn.id and (turn is request.answer or not request.answer):
-            yield label(turn.id)
+        if isinstance(turn, TracedReply):
+            found += [each.id for each in turn.calls if len(each.id) >= _UNIQUE_ID]
+            if turn.id and (turn is request.answer or not request.answer):
+                found.append(label(turn.id))
+        elif isinstance(turn, TracedResult) and len(turn.id) >= _UNIQUE_ID:
+            found.append(turn.id)
+    return found
 
 
 def _is_system(turn: Turn) -> bool:
@@ -131,6 +137,8 @@ class Threads:
         """For each mark, a thread and how many items it had there."""
         self._kept: set[str] = set()
         """The conversations that the provider has proved to keep."""
+        self._hashes: dict[int, tuple[int, int]] = {}
+        """For each turn by its `id`, as requests share them."""
         self._seen: dict[int, tuple[str, float, float]] = {}
         self._ends: dict[int, float] = {}
         for position, request in sorted(enumerate(requests), key=lambda each: _order(each[1])):
@@ -145,11 +153,12 @@ class Threads:
         return found
 
     def _add(self, request: TracedRequest, position: int) -> None:
-        asking, answer = _Asking(request), request.answer
+        asking, answer = _Asking(request, self._hashes), request.answer
         turns, prefixes, tip = asking.turns, asking.prefixes, asking.prefixes[-1]
         reply = None if not answer or answer.error else answer
         if reply and self._is_echo(request, reply, tip := hash((tip, _key(reply)))):
             return
+        marks: list[Hashable] = []
         # A tracer's conversation id may cover several agents. The provider's own does not.
         kept_as = f"{request.conversation}\n{'' if request.is_kept else asking.systems[-1]}"
         sends_only_news = not asking.replied and any(isinstance(each, TracedResult) for each in turns)
@@ -172,20 +181,18 @@ class Threads:
             if has_result or request.conversation:  # two users may well say the same, and be told the same
                 self._passed.setdefault(prefixes[index + 1] if index < len(turns) else tip, place)
             if isinstance(turn, TracedReply) and not turn.error:
-                self._passed.update(dict.fromkeys(_marks_of(turn, asking.scopes), place))
+                self._passed.update(dict.fromkeys(marks := _marks_of(turn, asking.scopes), place))
         thread.go_on(asking)
         thread.reply, thread.in_flight = reply, False
-        self._wait(thread, request, asking, tip)
+        if reply:
+            marks += [(scope, prefixes[-1]) for scope in asking.scopes]  # a program may put the reply in its own words
+            marks += [(request.trace, prefixes[-2]), ("", prefixes[-2])] if thread.is_paused else []
+        self._wait(thread, [(request.trace, tip), ("", tip), asking.thread, *(marks if reply else ())])
 
-    def _wait(self, thread: Thread, request: TracedRequest, asking: _Asking, tip: int) -> None:
+    def _wait(self, thread: Thread, marks: list[Hashable]) -> None:
         for mark in thread.marks:
             self._waiting[mark].pop(thread, None)
-        thread.marks = [(request.trace, tip), ("", tip), asking.thread]
-        if thread.reply:
-            thread.marks += _marks_of(thread.reply, asking.scopes)
-            thread.marks += [(scope, asking.prefixes[-1]) for scope in asking.scopes]
-            if thread.is_paused:
-                thread.marks += [(scope, asking.prefixes[-2]) for scope in (request.trace, "")]
+        thread.marks = marks
         for mark in thread.marks:
             self._waiting.setdefault(mark, {})[thread] = None
 
@@ -196,12 +203,17 @@ class Threads:
         named += [(scope, each.id) for each in turns[replied:] if isinstance(each, TracedResult) for scope in scopes]
         if replied and request.trace:  # a program may drop or shorten old messages
             named += [(scope, _key(turns[replied - 1])) for scope in asking.scopes]
-        marks = [(scope, prefix) for prefix in asking.prefixes[:0:-1] for scope in scopes]
-        near = {next(reversed(each)): None for each in map(self._waiting.get, marks + named) if each}
+        waiting = []
+        for length in range(len(turns), 0, -1):
+            waiting += filter(None, [self._waiting.get((scope, asking.prefixes[length])) for scope in scopes])
+            if waiting and length <= replied:
+                break
+        near = {next(reversed(each)): None for each in [*waiting, *map(self._waiting.get, named)] if each}
         thread = conversations.continued(near, asking)
         known = _count_known(thread, asking) if thread else None
-        parted = next((n for n in range(len(turns) if replied else 0, 0, -1) if asking.prefixes[n] in self._passed), 0)
-        if known is not None and known >= parted:
+        further = range(len(turns) if replied else 0, known or 0, -1)
+        parted = next((length for length in further if asking.prefixes[length] in self._passed), 0)
+        if known is not None and not parted:
             return thread, known
         place = next(filter(None, map(self._passed.get, named)), None)
         if place and parted < max(replied, 1) and (not replied or _has_reply(*place, turns[replied - 1])):
@@ -213,11 +225,11 @@ class Threads:
         if not (request.trace and answer.start):
             return False
         trace, start, end = self._seen.get(tip, ("", 0, 0))
-        has_ids = any(
-            call.id for each in [*request.history, answer] if isinstance(each, TracedReply) for call in each.calls
-        )
-        if answer.start < end and (trace == request.trace or (has_ids and start < answer.start)):
-            return True
+        if answer.start < end:
+            replies = [each for each in [*request.history, answer] if isinstance(each, TracedReply)]
+            has_ids = any(call.id for each in replies for call in each.calls)
+            if trace == request.trace or (has_ids and start < answer.start):
+                return True
         # Two instrumentors may give one call different ids.
         said = [each.text for each in request.history if not isinstance(each, TracedReply) and not _is_system(each)]
         asked = [(each.name, _arguments_key(each.arguments)) for each in answer.calls]

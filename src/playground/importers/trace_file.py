@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,7 +90,7 @@ class ImportedSession:
     def save(self, folder: Path) -> tuple[Path, bool]:
         """Its file, and whether that is new. One that is there may hold the user's own work by now, and stays."""
         path = folder / f"{self.timeline.id}{store.SUFFIX}"
-        if path.exists():
+        if os.access(path, os.F_OK):
             return path, False
         if self.refusal:
             raise UsageError(self.refusal)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 from datetime import UTC, datetime
@@ -21,8 +22,12 @@ _WITH_TRACEBACK = re.compile(r"([\w.]+)\(.*?\)\s{0,9}(Traceback \(most recent ca
 _REPR = re.compile(r"([\w.]+)\((['\"])(.*?)\2\)(?=\s*Traceback|\s*$)", re.DOTALL)
 
 
+parsed = functools.lru_cache(8)(as_value)
+"""A span's bodies are read, and then searched for calls. The value is shared, so it must not be changed."""
+
+
 def mapping(value: Any) -> Json:
-    value = as_value(value) if isinstance(value, str) else value
+    value = parsed(value) if isinstance(value, str) else value
     return value if isinstance(value, dict) else {}
 
 

@@ -42,7 +42,7 @@ def run(args: Namespace, settings: Settings) -> int:
     from playground.importers.trace_file import TraceFile
 
     gc.set_threshold(50_000)  # what is read stays until the file ends, and looking through it took a tenth of the time
-    masks = ToolMasks(settings)
+    masks, folder = ToolMasks(settings), Path(settings.sessions)
     failed = args.failed and ([] if None in args.failed else args.failed)
     records: dict[str, dict[str, Any]] = {}
     rows, problems, tools = [], [], set()
@@ -57,7 +57,7 @@ def run(args: Namespace, settings: Settings) -> int:
                     total += 1
                     tools.update(each.tools)
                     if each.timeline.id not in records and each.fits(args.tool, failed):
-                        is_new = not args.list and each.save(Path(settings.sessions))[1]
+                        is_new = not args.list and each.save(folder)[1]
                         records[each.timeline.id] = each.record() | {"file": name, "new": is_new}
                         rows.append([each.timeline.id, *(each.cells() if is_for_a_person else ())])
             problems += [{"file": name, "message": f"{name}: {each}."} for each in trace.problems]
@@ -99,6 +99,7 @@ def _bar(path: Path) -> Iterator[Progress]:
         yield lambda stage, done, total: None
         return
     console = Console(stderr=True)
-    with progress.Progress(console=console, transient=sys.stderr.isatty(), redirect_stdout=False) as display:
+    is_live = sys.stderr.isatty()
+    with progress.Progress(console=console, transient=is_live, auto_refresh=is_live, redirect_stdout=False) as display:
         task = display.add_task("Reading", total=None)
         yield lambda stage, done, total: display.update(task, description=stage, completed=done, total=total)
