@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from playground.analysis.diagnosis import diagnose
-from playground.analysis.written_calls import WrittenCall
+from typing import TYPE_CHECKING
+
 from playground.engine import branches
 from playground.engine.arguments import check_limits
 from playground.engine.call_run import CallRun
@@ -16,6 +16,9 @@ from playground.sessions.masker import is_masked
 from playground.sessions.providers import is_ollama
 from playground.sessions.session import new_id
 from playground.toolbox.source import Refused
+
+if TYPE_CHECKING:
+    from playground.analysis.written_calls import WrittenCall
 
 
 def last_reply_without_calls(entries: list[Entry]) -> Step | None:
@@ -31,9 +34,11 @@ def last_reply_without_calls(entries: list[Entry]) -> Step | None:
 
 def written(entries: list[Entry]) -> tuple[WrittenCall, ...]:
     """The calls that `adopt_written_calls` would make."""
-    step = last_reply_without_calls(entries)
-    diagnosis = diagnose(step) if step else None
-    return diagnosis.calls if diagnosis else ()
+    if (step := last_reply_without_calls(entries)) is None:
+        return ()
+    from playground.analysis.diagnosis import diagnose
+
+    return diagnosis.calls if (diagnosis := diagnose(step)) else ()
 
 
 async def adopt_written_calls(engine: Engine) -> TurnEnd:

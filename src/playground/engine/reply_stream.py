@@ -7,7 +7,6 @@ import contextlib
 import time
 from typing import Any
 
-from playground.models.assembly import Assembly
 from playground.models.client import ModelFailed, Models
 from playground.sessions import context_use, history
 from playground.sessions import events as ev
@@ -36,6 +35,8 @@ def _require_room(request: dict[str, Any], limit: int) -> None:
 
 async def stream_reply(models: Models, session: Session, step: Step, settings: Settings) -> None:
     """Always records a reply. If cancelled, the text so far is kept and any half-written call is dropped."""
+    from playground.models.assembly import Assembly  # and with it every format, which a launch does without
+
     own_names = {alias: name for name, alias in history.aliases(step.tools).items()}
     assembly = Assembly([*step.tools, *own_names])
     fields: dict[str, Any] = {}

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import socket
 import struct
 import threading
 from typing import Generic, TypeVar
 
-from playground.ipc import messages
-
 Request = TypeVar("Request")
 Event = TypeVar("Event")
 
 HEADER = struct.Struct("!Q")
+_encoder = json.JSONEncoder(separators=(",", ":"), default=vars)
 
 LARGE = 500_000
 """Characters of JSON beyond which the host handles a result off its event loop."""
@@ -23,7 +23,7 @@ OWNER_MARK = b"\x00\xffowner\xff\x00"
 
 
 def encode(message: object) -> bytes:
-    body = messages.dumps(message).encode("ascii")
+    body = _encoder.encode(message).encode("ascii")
     return HEADER.pack(len(body)) + body
 
 
@@ -45,7 +45,7 @@ class Channel(Generic[Request, Event]):
         """The next message, or None once the host has hung up."""
         try:
             (size,) = HEADER.unpack(self._read(HEADER.size))
-            message: Request = messages.loads(self._read(size).decode())
+            message: Request = json.loads(self._read(size).decode())
         except OSError:
             return None
         return message

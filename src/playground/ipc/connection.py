@@ -7,7 +7,6 @@ import socket
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic
 
-from playground.ipc import messages
 from playground.ipc.channel import HEADER, Event, Request, encode
 
 if TYPE_CHECKING:
@@ -32,7 +31,9 @@ class Connection(Generic[Request, Event]):
         """On the running loop. `on_end` is called when the other side hangs up."""
         import asyncio
 
-        self._loop = asyncio.get_running_loop()
+        from playground.ipc import messages
+
+        self._loop, self._loads = asyncio.get_running_loop(), messages.loads
         self._on_message, self._on_end = on_message, on_end
         self._loop.add_reader(self._socket, self._read)
         self._flush()
@@ -90,7 +91,7 @@ class Connection(Generic[Request, Event]):
             end = HEADER.size + HEADER.unpack_from(self._incoming)[0]
             if len(self._incoming) < end:
                 break
-            message = messages.loads(self._incoming[HEADER.size : end].decode())
+            message = self._loads(self._incoming[HEADER.size : end].decode())
             del self._incoming[:end]
             self._on_message(message)
         return True

@@ -443,8 +443,6 @@ _HOLDS: dict[str, dict[str, type]] = {
 }
 """The members that are dataclasses, or lists of them."""
 
-dumps = json.JSONEncoder(separators=(",", ":"), default=vars).encode
-
 
 def loads(text: str) -> Any:
     message = json.loads(text)

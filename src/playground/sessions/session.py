@@ -23,6 +23,7 @@ from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 
 Severity = Literal["information", "warning", "error"]
+_MOMENT = 0.02
 
 
 def new_id(kind: str) -> str:
@@ -107,14 +108,14 @@ class Session:
         return True
 
     def append(self, event: ev.Event, soon: bool = False) -> Entry | None:
-        """With `soon` it is written with the next event, or else on the loop's next turn."""
+        """With `soon` it is written with the next event, or else after a moment."""
         entry = self._record(event)
         self._begun = self._begun or isinstance(event, ev.Prompted | ev.Requested | ev.CallProposed | ev.Titled)
         if not soon:
             self._flush()
         elif not self._is_due:
             self._is_due = True
-            asyncio.get_running_loop().call_soon(self._flush_due)
+            asyncio.get_running_loop().call_later(_MOMENT, self._flush_due)
         self.changed(entry)
         return entry
 

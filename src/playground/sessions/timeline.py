@@ -71,7 +71,7 @@ class Timeline:
         self.branches = {MAIN: self.branch}
         self.calls: dict[str, Call] = {}
         self.latest_runs: dict[str, Call] = {}
-        """For each tool, the latest call in which its own code ran, with only its effects, as a result may be large."""
+        """For each tool, the latest call in which its own code ran."""
         self.steps: dict[str, Step] = {}
         self.totals = Totals()
         self.located: ev.Located | None = None
@@ -221,9 +221,7 @@ class Timeline:
                 call = self.calls[event.id]
                 setattr(call, event.type, event)
                 if event.type == "finished" and call.started and event.timed and event.stand_in in (None, "delay"):
-                    bare = ev.CallFinished(id=call.id, status=event.status, effects=event.effects)
-                    proposed = call.proposed.replace(arguments=None)
-                    self.latest_runs[call.tool] = Call(proposed, call.turn, call.spec, finished=bare)
+                    self.latest_runs[call.tool] = call
                 if event.type == "validated":
                     call.spec, call.first_validated = self.tools.get(call.tool), call.first_validated or event
                 elif event.type == "finished" and event.worker and call.proposed.rerun_of:
@@ -327,6 +325,9 @@ class Timeline:
         self.calls = {
             name: each for name, each in self.calls.items() if not each.finished or each.proposed.step in latest
         }
+        for tool, call in self.latest_runs.items():  # only their effects are shown, and a result may be large
+            bare = ev.CallFinished(id=call.id, status=call.status, effects=call.effects)
+            self.latest_runs[tool] = Call(call.proposed.replace(arguments=None), call.turn, call.spec, finished=bare)
 
     def discard(self) -> None:
         """Empty it piece by piece. Freeing a large one at once would hold up every other thread."""

@@ -9,16 +9,18 @@ import sys
 from collections.abc import Iterable
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from playground.errors import UsageError
 from playground.files import named_targets
 from playground.ipc.child import Child
-from playground.ipc.messages import Connect, Host, WorkerEvent, WorkerRequest
 from playground.settings import Settings, cache_folder, read_environment
 from playground.text import short_path
 
-WorkerChild = Child[WorkerRequest, WorkerEvent]
+if TYPE_CHECKING:
+    from playground.ipc import messages
+
+WorkerChild = Child["messages.WorkerRequest", "messages.WorkerEvent"]
 
 _BOOT = str(Path(__file__).parent.parent / "worker" / "boot.py")
 
@@ -64,7 +66,7 @@ def start_worker(settings: Settings) -> WorkerChild:
         raise UsageError(f"{python} could not be started: {error.strerror}.") from None
     pydantic = importlib.util.find_spec("pydantic")
     assert pydantic and pydantic.origin
-    host: Host = {
+    host: messages.Host = {
         "python": sys.executable,
         "abi": EXTENSION_SUFFIXES[0],
         "packages": str(Path(pydantic.origin).parent.parent),
@@ -87,7 +89,7 @@ def server_words(target: str) -> list[str]:
     return words
 
 
-def start_relay(request: Connect) -> WorkerChild:
+def start_relay(request: messages.Connect) -> WorkerChild:
     """A worker for one MCP server. It runs on our interpreter, as the user's may have no `mcp` or another version."""
     child = WorkerChild([sys.executable, "-u", "-P", "-m", "playground.worker.mcp_client"], read_environment())
     child.send(request)

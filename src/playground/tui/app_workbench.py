@@ -127,9 +127,9 @@ class AppWorkbench(Workbench):
             raise UsageError(f"{words[0]} {fault}.")
 
     def open_bar(self) -> bool:
-        trace = self.main.inspector.trace
-        if on_bar := bool(trace.has_focus and trace.bar):
-            trace.action_open()
+        inspector = self.main.inspector
+        if on_bar := bool(inspector.tab == "Trace" and inspector.trace.has_focus and inspector.trace.bar):
+            inspector.trace.action_open()
         return on_bar
 
     def show(self, screen: Literal["help", "palette", "themes", "trace"]) -> None:

@@ -31,13 +31,13 @@ from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
 from playground.tui.notebook.welcome import welcome
 from playground.tui.tools.tools_pane import ToolList, ToolsPane
-from playground.tui.traces.trace import TraceView
 from playground.tui.widgets.bars import HeaderBar, KeyBar
 from playground.tui.widgets.styled_text import content
 from playground.tui.workbench import Selected, Workbench
 
 if TYPE_CHECKING:
     from playground.tui.debugger import DebuggerPane
+    from playground.tui.traces.trace import TraceView
 
 _FRAME = 1 / 15  # how often streamed text and timers are redrawn
 _TYPING = 0.25  # and how often while the user types
@@ -93,6 +93,9 @@ class MainScreen(Screen[None]):
 
     def on_mount(self) -> None:
         self.sync()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles &= self.stack_updates > 0  # at first, every widget has only just been styled
 
     # From the engine to the screen
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from playground.cli import options
 from playground.cli.startup import load_catalog, tell_problems
 from playground.cli.streams import say, say_json, tell
-from playground.ipc.definition import ToolSpec
 from playground.settings import Settings
 from playground.text import one_line
+
+if TYPE_CHECKING:
+    from playground.ipc.definition import ToolSpec
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from playground.errors import UsageError
 from playground.ipc.definition import Problem, ToolSpec
-from playground.program.outcomes import not_found
 from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.text import as_json
 from playground.tui.call_command import call_command
@@ -81,6 +80,8 @@ def _has_source(ui: Workbench) -> bool:
 
 @command("source.open", "Open the source, or the failing line, in $EDITOR", "o", _has_source)
 async def open_source(ui: Workbench) -> None:
+    from playground.program.outcomes import not_found
+
     if (place := _place(ui)) and place[0]:
         await ui.edit(*place)
     elif isinstance(call := ui.selected, Call) and not_found(call.tool) in call.notes:

@@ -17,7 +17,6 @@ from playground.ipc.definition import Problem, ToolSpec
 from playground.sessions.entries import Call, Note, Prompt, Step
 from playground.sessions.timeline import Timeline
 from playground.tui.theme import Palette
-from playground.tui.traces.trace import TraceView
 from playground.tui.verbs import tool_of
 from playground.tui.widgets.bars import clickable
 from playground.tui.widgets.lines import DrawingView
@@ -27,6 +26,7 @@ from playground.tui.workbench import Selected
 if TYPE_CHECKING:
     from playground.analysis.request_changes import RequestChanges
     from playground.tui.inspector.raw_request import Rebuilder, Rebuilt
+    from playground.tui.traces.trace import TraceView
 
 TABS = ("Details", "Schema", "Trace", "Raw")
 
@@ -55,13 +55,20 @@ class Inspector(Vertical):
         self.auto_links = False
         self.tab = TABS[0]
         self.document = DrawingView()
-        self.trace = TraceView()
         self._engine = engine
         self._selected: Selected = None
 
     def compose(self) -> ComposeResult:
         yield self.document
-        yield self.trace
+
+    @functools.cached_property
+    def trace(self) -> TraceView:
+        """Built when it is first wanted, as the first frame does without it."""
+        from playground.tui.traces.trace import TraceView
+
+        self.mount(trace := TraceView())
+        trace.display = False
+        return trace
 
     def on_mount(self) -> None:
         self.action_tab(self.tab)
@@ -73,7 +80,9 @@ class Inspector(Vertical):
     def action_tab(self, tab: str) -> None:
         focused = self.has_focus_within
         self.tab = tab
-        self.trace.display, self.document.display = tab == "Trace", tab != "Trace"
+        shown = self.view
+        for each in self.children:
+            each.display = each is shown
         labels = (
             clickable(
                 Content.styled(each, "bold $primary" if each == tab else "not bold $foreground 55%"),

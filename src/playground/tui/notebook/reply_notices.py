@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from rich.text import Text
 
-from playground.analysis.diagnosis import diagnose, follows_calls
 from playground.engine.missed_calls import last_reply_without_calls
 from playground.sessions import context_use
 from playground.sessions.entries import Entry, Step
@@ -17,6 +16,8 @@ _WORTH_SAYING = 0.1
 
 
 def notices(step: Step, entries: list[Entry], index: int, colours: Palette) -> list[Text]:
+    from playground.analysis.diagnosis import diagnose, follows_calls
+
     found = []
     if diagnosis := diagnose(step, follows_calls(entries, index)):
         text = plain(diagnosis.cause, colours.warning) + plain(f" {diagnosis.remedy}", colours.muted)
