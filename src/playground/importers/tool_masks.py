@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
 import functools
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from playground.ipc.definition import ToolSpec
@@ -25,6 +23,9 @@ class ToolMasks:
             return self._loaded
         if self._settings.targets == ["tools"] and not Path("tools").exists() and not self._settings.mcp:
             return Catalog()
+        import asyncio
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(1) as thread:  # the caller's thread may be running a loop of its own
             return thread.submit(asyncio.run, self._load()).result()
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import os
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from playground.errors import UsageError
 from playground.importers import claude_code, records, runs, sightings
@@ -28,6 +29,9 @@ from playground.settings import Settings
 from playground.text import count, duration, one_line
 from playground.traffic.turns import MALFORMED
 
+T = TypeVar("T")
+Events = list[ev.Event]
+
 _PROBLEMS_NAMED = 50
 _FORMATS = "OTLP, messages, Langfuse's and LangSmith's exports, Claude Code's and Codex's logs, and its JSON export"
 
@@ -42,11 +46,11 @@ class ImportedSession:
     refusal: str
     make_folder: Callable[[Path], None]
 
-    @functools.cached_property
+    @property
     def tools(self) -> list[str]:
-        return list(dict.fromkeys(call.tool for call in self.timeline.calls.values()))
+        return list({call.tool: None for call in self.timeline.calls.values()})
 
-    @functools.cached_property
+    @property
     def failed(self) -> list[str]:
         """The tool of each call that failed, was refused, or reported an error."""
         calls = self.timeline.calls.values()
@@ -71,15 +75,15 @@ class ImportedSession:
         return [one_line(self.timeline.title, 40), duration(self.duration_ms), *(one_line(each, 50) for each in texts)]
 
     def record(self) -> dict[str, Any]:
-        timeline = self.timeline
+        timeline, failed = self.timeline, self.failed
         return {
             "id": timeline.id,
             "title": timeline.title,
             "turns": sum(isinstance(entry, Prompt) for entry in timeline.entries),
             "calls": len(timeline.calls),
             "tools": self.tools,
-            "failures": len(self.failed),
-            "failed_tools": list(dict.fromkeys(self.failed)),
+            "failures": len(failed),
+            "failed_tools": list(dict.fromkeys(failed)),
             "duration_ms": self.duration_ms,
         }
 
@@ -100,6 +104,12 @@ class ImportedSession:
         except OSError as error:
             raise UsageError(f"{path} could not be written: {error.strerror}.") from None
         return path, True
+
+
+def _in_runs(items: Iterator[T]) -> Iterator[T]:
+    """Let a step make several items before the next takes any. Its code then stays in the processor's cache."""
+    while run := list(itertools.islice(items, 8)):
+        yield from run
 
 
 def _is_ours(record: Any) -> bool:
@@ -190,26 +200,15 @@ class TraceFile:
         self._own.append(Timeline(events))
 
     def __iter__(self) -> Iterator[ImportedSession]:
-        """One at a time, so that thousands need not be in memory."""
+        """A few at a time, so that thousands need not be in memory."""
         if self._own:
             yield from (self._masked(each.events) for each in self._own)
             return
-        groups, source = self._findings.groups, f"{self.path.name} ({', '.join(self._findings.formats)})"
-        undated, seen = self.path.stat().st_mtime, set()
-        for done, group in groups:
-            before, conversations = len(self._unread), self._conversations(group)
-            lost = self._unread[before:] if len(conversations) == 1 else []
-            for conversation in conversations:
-                try:
-                    made = SessionEvents(conversation, source, undated, lost)
-                    imported = self._masked(made.events)
-                except MALFORMED as error:
-                    self._lose(group, error)
-                    continue
-                if made.id not in seen:
-                    seen.add(made.id)
-                    yield imported
-            self._progress("Converting", done, len(groups))
+        seen = set()
+        for each in _in_runs(self._sessions(_in_runs(self._events(_in_runs(self._conversations()))))):
+            if each.timeline.id not in seen:
+                seen.add(each.timeline.id)
+                yield each
         if self._without_content and not seen:
             raise UsageError(
                 f"{self.path} was recorded without content: it has no prompts, arguments or results. If they are in "
@@ -222,17 +221,37 @@ class TraceFile:
         if self._without_content:
             self._problems.append(f"{count(self._without_content, 'span')} had been recorded without content")
 
-    def _conversations(self, group: Group) -> list[TracedConversation]:
-        try:
-            tree = SpanTree(spans := group.of_kind(TracedSpan))
-            requests = group.of_kind(TracedRequest) + tree.requests
-            threads = Threads(kept := list(filter(has_content, requests)))
-            self._without_content += len(requests) - len(kept) + runs.match(threads, tree.runs)
-        except MALFORMED as error:
-            self._lose(group, error)
-            return []
-        self._unread += sightings.unread(group.seen, threads.conversations, bool(spans))
-        return sorted(threads.conversations, key=lambda each: each.position)
+    def _conversations(self) -> Iterator[tuple[Group, TracedConversation, list[str]]]:
+        """Each after its group, and with what it is known to have lost."""
+        groups = self._findings.groups
+        for done, group in groups:
+            try:
+                tree = SpanTree(spans := group.of_kind(TracedSpan))
+                requests = group.of_kind(TracedRequest) + tree.requests
+                threads = Threads(kept := list(filter(has_content, requests)))
+                self._without_content += len(requests) - len(kept) + runs.match(threads, tree.runs)
+            except MALFORMED as error:
+                self._lose(group, error)
+                continue
+            self._unread += (lost := list(sightings.unread(group.seen, threads.conversations, bool(spans))))
+            for each in sorted(threads.conversations, key=lambda each: each.position):
+                yield group, each, lost if len(threads.conversations) == 1 else []
+            self._progress("Converting", done, len(groups))
+
+    def _events(self, found: Iterator[tuple[Group, TracedConversation, list[str]]]) -> Iterator[tuple[Group, Events]]:
+        source, undated = f"{self.path.name} ({', '.join(self._findings.formats)})", self.path.stat().st_mtime
+        for group, conversation, lost in found:
+            try:
+                yield group, SessionEvents(conversation, source, undated, lost).events
+            except MALFORMED as error:
+                self._lose(group, error)
+
+    def _sessions(self, made: Iterator[tuple[Group, Events]]) -> Iterator[ImportedSession]:
+        for group, events in made:
+            try:
+                yield self._masked(events)
+            except MALFORMED as error:
+                self._lose(group, error)
 
     def _lose(self, group: Group, error: Exception) -> None:
         place = next((f" with a call at {each}" for each in group.seen.values()), "")

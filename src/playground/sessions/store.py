@@ -109,13 +109,14 @@ def write_new(path: Path, events: Iterable[ev.Event], texts: Iterable[str]) -> N
         if event.type == "finished":
             _attach(event, path)
     data = b"\n".join([*(_line_for(text, path) for text in texts), b""])
-    draft = path.with_name(f".{path.stem}.{os.getpid()}.part")
+    folder, slash, name = str(path).rpartition(os.sep)
+    draft = f"{folder}{slash}.{name.removesuffix(SUFFIX)}.{os.getpid()}.part"
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     try:
         _write_all(descriptor, data)
-        draft.replace(path)
+        os.replace(draft, path)  # noqa: PTH105
     except BaseException:
-        draft.unlink(missing_ok=True)
+        Path(draft).unlink(missing_ok=True)
         raise
     finally:
         os.close(descriptor)

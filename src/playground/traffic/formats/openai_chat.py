@@ -70,8 +70,9 @@ class OpenAIChat(Format):
         return Reply(text_of(part.get("content") or part.get("refusal")), text_of(reasoning), calls)
 
     def reply(self, whole: Json) -> Reply:
-        read = self.read_part((self.parts(whole) or [{}])[0])
-        read.calls, read.id = self.calls(whole), whole.get("id")
+        read, *others = map(self.read_part, self.parts(whole) or [{}])
+        read.calls += [call for each in others for call in each.calls]
+        read.id = whole.get("id")
         read.finish_reason = (whole.get("choices") or [{}])[0].get("finish_reason")
         if (usage := whole.get("usage")) and "prompt_tokens" in usage:
             read.tokens = Tokens(
