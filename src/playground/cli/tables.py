@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from playground.analysis import tool_statistics
 from playground.cli.streams import say, say_json, tell
-from playground.sessions.timeline import Timeline
 from playground.settings import Settings
+
+if TYPE_CHECKING:
+    from playground.analysis.tool_statistics import Figures
+    from playground.sessions.timeline import Timeline
 
 
 def say_table(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> None:
@@ -26,6 +28,10 @@ def aligned(rows: Sequence[Sequence[str]], right: Collection[int] = ()) -> Itera
 
 
 def say_statistics(timelines: Iterable[Timeline], settings: Settings, as_json: bool) -> None:
+    import asyncio
+
+    from playground.analysis import tool_statistics
+
     tools = tool_statistics.collect(timelines)
     if tools:
         asyncio.run(_count_tokens(tools, settings))
@@ -40,7 +46,8 @@ def say_statistics(timelines: Iterable[Timeline], settings: Settings, as_json: b
         tell("No tool has been offered or called yet.")
 
 
-async def _count_tokens(tools: list[tool_statistics.Figures], settings: Settings) -> None:
+async def _count_tokens(tools: list[Figures], settings: Settings) -> None:
+    from playground.analysis import tool_statistics
     from playground.models.client import ModelFailed, Models
 
     models = Models(settings)

@@ -76,7 +76,7 @@ class SessionEvents:
     def __init__(self, conversation: TracedConversation, source: str, undated: float, lost: list[str]) -> None:
         threads = conversation.threads
         self._answers = [item.answer for each in threads for item in each.items if isinstance(item, ThreadStep)]
-        self.id = session_id(json.dumps(list(_content(conversation))))
+        self.id = session_id(json.dumps(list(_content(conversation)), check_circular=False))
         times = [each.start or each.end for each in self._answers] + [each.start for each in conversation.runs]
         self._is_dated = any(times)
         self._now = began = min(filter(None, times), default=undated)

@@ -148,7 +148,7 @@ def unread(seen: Seen, conversations: list[TracedConversation], has_spans: bool)
         names.setdefault(call_id, set()).add(name)
         written[name, arguments] = result_id is not None or written.get((name, arguments), False)
         answered.update([] if result_id is None else [call_id, result_id, f"\n{name}"])
-    alike = functools.cache(lambda: {_likeness(*key): is_answered for key, is_answered in written.items()})
+    alike: dict[tuple[str, str], bool] = {}
     told = {c.result.text for each in conversations for step in _steps(each) for c in step.calls if c.result}
     named = set()
     for each, place in sorted(seen.items(), key=lambda pair: pair[0].kind):
@@ -157,10 +157,11 @@ def unread(seen: Seen, conversations: list[TracedConversation], has_spans: bool)
             is_read = not answered.isdisjoint([*each.ids, *by_name]) if each.ids or each.name else each.text in told
         else:
             read = [name for call_id in each.ids for name in names.get(call_id, ()) if name]
-            is_read = any(name.endswith(each.name) or each.name.endswith(name) for name in read)
+            is_read = each.name in read or any(name.endswith(each.name) or each.name.endswith(name) for name in read)
             if not is_read and (has_spans or not each.ids):
-                is_read = (key := _likeness(each.name, each.text)) in alike()
-                answered.update(each.ids if alike().get(key) else ())
+                alike = alike or {_likeness(*key): is_answered for key, is_answered in written.items()}
+                is_read = (key := _likeness(each.name, each.text)) in alike
+                answered.update(each.ids if alike.get(key) else ())
         if not is_read and (mark := (each.kind, each.ids[:1] or each)) not in named:
             named.add(mark)
             what = " ".join(

@@ -156,12 +156,12 @@ class Threads:
         asking, answer = _Asking(request, self._hashes), request.answer
         turns, prefixes, tip = asking.turns, asking.prefixes, asking.prefixes[-1]
         reply = None if not answer or answer.error else answer
-        if reply and self._is_echo(request, reply, tip := hash((tip, _key(reply)))):
+        if reply and self._is_echo(request, turns, reply, tip := hash((tip, _key(reply)))):
             return
         marks: list[Hashable] = []
         # A tracer's conversation id may cover several agents. The provider's own does not.
         kept_as = f"{request.conversation}\n{'' if request.is_kept else asking.systems[-1]}"
-        sends_only_news = not asking.replied and any(isinstance(each, TracedResult) for each in turns)
+        sends_only_news = not asking.replied and TracedResult in map(type, turns)
         if request.is_kept or (kept_as in self._kept and not (asking.replied or asking.previous or sends_only_news)):
             asking.thread = kept_as
         thread, known = self._continued(request, asking)
@@ -173,7 +173,7 @@ class Threads:
         if request.conversation and sends_only_news:
             self._kept.add(kept_as)
             asking.thread = kept_as
-        has_result = any(isinstance(each, TracedResult) for each in turns[:known])
+        has_result = TracedResult in map(type, turns[:known])
         for index, turn in enumerate([*turns[known:], answer] if answer else turns[known:], known):
             self._append(thread, turn, request, asking.systems[index])
             has_result = has_result or isinstance(turn, TracedResult)
@@ -203,7 +203,7 @@ class Threads:
         named += [(scope, each.id) for each in turns[replied:] if isinstance(each, TracedResult) for scope in scopes]
         if replied and request.trace:  # a program may drop or shorten old messages
             named += [(scope, _key(turns[replied - 1])) for scope in asking.scopes]
-        waiting = []
+        waiting: list[dict[Thread, None]] = []
         for length in range(len(turns), 0, -1):
             waiting += filter(None, [self._waiting.get((scope, asking.prefixes[length])) for scope in scopes])
             if waiting and length <= replied:
@@ -220,18 +220,18 @@ class Threads:
             return _from(*place), replied
         return (_from(*self._passed[asking.prefixes[parted]]), parted) if parted else (None, 0)
 
-    def _is_echo(self, request: TracedRequest, answer: TracedReply, tip: int) -> bool:
+    def _is_echo(self, request: TracedRequest, turns: list[traffic.Turn], answer: TracedReply, tip: int) -> bool:
         """Whether it is a second instrumentor's span for a request, which may lie in a trace of its own."""
         if not (request.trace and answer.start):
             return False
         trace, start, end = self._seen.get(tip, ("", 0, 0))
         if answer.start < end:
-            replies = [each for each in [*request.history, answer] if isinstance(each, TracedReply)]
+            replies = [each for each in [*turns, answer] if isinstance(each, TracedReply)]
             has_ids = any(call.id for each in replies for call in each.calls)
             if trace == request.trace or (has_ids and start < answer.start):
                 return True
         # Two instrumentors may give one call different ids.
-        said = [each.text for each in request.history if not isinstance(each, TracedReply) and not _is_system(each)]
+        said = [each.text for each in turns if not isinstance(each, TracedReply)]
         asked = [(each.name, _arguments_key(each.arguments)) for each in answer.calls]
         alike = hash((request.trace, *said, tuple(asked) or answer.text))
         if answer.end and answer.end <= self._ends.get(alike, 0):
@@ -269,10 +269,9 @@ class Threads:
 
 def _marks_of(reply: traffic.Reply, scopes: list[str]) -> list[Hashable]:
     """Those that a request has if it names this reply, ends with it or answers its calls."""
-    marks: list[Hashable] = [(scope, _key(reply)) for scope in scopes]
-    for call in reply.calls:
-        marks += [(scope, call.id) for scope in scopes + [""] * (len(call.id) >= _UNIQUE_ID)]
-    return [*marks, reply.id]
+    ids = [each.id for each in reply.calls]
+    everywhere = [("", each) for each in ids if len(each) >= _UNIQUE_ID]
+    return [*itertools.product(scopes, [_key(reply), *ids]), *everywhere, reply.id]
 
 
 def _count_known(thread: Thread, asking: _Asking) -> int | None:

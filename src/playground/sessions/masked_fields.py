@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from playground.errors import suggestion
 from playground.ipc.definition import ToolSpec
@@ -21,11 +21,12 @@ class MaskedFields:
         self._known: dict[str | None, Fields] = {None: self.everywhere}
         """The answers of `of`. A change replaces the dict, so another thread's late answer goes into the old one."""
 
-    def add(self, tool: str, names: Iterable[str], spec: ToolSpec | None = None) -> None:
+    def add(self, tool: str, names: Collection[str], spec: ToolSpec | None = None) -> None:
         """Mask these fields of a tool from now on, and take `spec` as its definition."""
         if spec:
             self.tools[tool] = spec
-        self._named[tool] = self._named.get(tool, Fields()).union(map(field_key, names))
+        if names:
+            self._named[tool] = self._named.get(tool, Fields()).union(map(field_key, names))
         self._known = {None: self.everywhere}
 
     def of(self, tool: str | None) -> Fields:

@@ -22,7 +22,8 @@ from playground.sessions.secret_parameters import choices, defaults, secret_para
 from playground.text import strict_json
 
 _RECENT_CALLS = 1_000
-_CALL_EVENTS = {"proposed", "validated", "decided", "finished", "sent"}
+_CALL_EVENTS = {"proposed": "arguments", "validated": "values", "decided": "edited", "finished": "spans", "sent": ""}
+"""Each with its field that holds arguments."""
 
 
 class Learned(NamedTuple):
@@ -121,9 +122,8 @@ class SecretLearner:
         if (tool := self._tool_of_call.get(event.id)) is None:
             self._learn_other(event)
             return
-        own = event.as_dict()
-        given = own.get("arguments") or own.get("values") or own.get("edited")
-        self._learn_names(tool, given or [span.input for span in own.get("spans", ())])
+        given: Any = getattr(event, _CALL_EVENTS[event.type], None)
+        self._learn_names(tool, [span.input for span in given] if event.type == "finished" else given)
         if self._fields.of(tool):
             self.learn_values(tool, list(content(event)), event.id)
         self._learn_hidden_defaults(tool, event)

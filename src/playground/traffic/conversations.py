@@ -60,9 +60,11 @@ C = TypeVar("C", bound=Conversation)
 def continued(known: Iterable[C], request: Asking) -> C | None:
     """The conversation that this request goes on from, or asks again. Of those that fit equally, the first."""
     last_reply = next((turn for turn in reversed(request.turns) if isinstance(turn, Reply)), None)
-    scored = [(_likeness(each, request, last_reply), each) for each in known if not each.in_flight]
-    score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
-    return best if score else None
+    most, best = 0.0, None
+    for each in known:
+        if not each.in_flight and (score := _likeness(each, request, last_reply)) > most:
+            most, best = score, each
+    return best
 
 
 def _likeness(known: Conversation, request: Asking, echo: Reply | None) -> float:

@@ -95,7 +95,7 @@ Turn = Said | Reply | Result
 def fingerprint(turn: Turn) -> int:
     """A hash of what stays the same in a turn each time that it is sent."""
     if isinstance(turn, Reply):
-        return hash((turn.text.strip(), *(call.name for call in turn.calls)))
+        return hash((turn.text.strip(), *[call.name for call in turn.calls]))
     return hash((turn.id, turn.name, turn.text) if isinstance(turn, Result) else turn.text)
 
 
