@@ -1,6 +1,7 @@
 """The bars of the waterfall and the figures for each tool."""
 
 import asyncio
+import gc
 import itertools
 
 import pytest
@@ -39,6 +40,13 @@ def test_every_request_and_call_has_one_bar_whose_phases_lie_in_order_inside_it(
         assert all(bar.start <= child.start <= child.end <= bar.end for child in bar.children)
     delayed = breakdown(tops[5].all_phases())
     assert (delayed["delay"], delayed["run"]) == pytest.approx((301, 201), abs=1)
+
+
+def test_a_call_its_events_and_its_bar_give_the_cycle_collector_no_work():
+    timeline = tea_shop()
+    call = next(each for each in timeline.calls.values() if each.status == "ok" and not each.finished.spans)
+    bar = Waterfall(timeline).bar(call)
+    assert not any(map(gc.is_tracked, [call, call.finished, call.finished.spans, bar, bar.children]))
 
 
 @pytest.mark.slow

@@ -5,7 +5,9 @@ from __future__ import annotations
 import difflib
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from playground.analysis.differences import unified
 from playground.sessions import history
@@ -41,14 +43,26 @@ class RequestChanges:
     cache_warning: str = ""
 
 
+class _Gist(NamedTuple):
+    """A request with its turns as plain text, which is all that a long session can afford to hold.
+
+    `messages` has each turn's role and text, and `tokens` an estimate for each part.
+    """
+
+    request: Request
+    messages: list[tuple[str, str]]
+    tokens: Counter[str]
+
+
 def changes(timeline: Timeline, step: Step) -> RequestChanges | None:
     """None if the request cannot be read."""
-    if (request := _request(timeline, step)) is None:
+    if (new := _gist(timeline, step)) is None:
         return None
-    found = RequestChanges(_tokens(request, step))
+    found = RequestChanges(_tokens(new, step))
     earlier = _step_before(timeline, step)
-    if earlier is None or (before := _request(timeline, earlier)) is None:
+    if earlier is None or (old := _gist(timeline, earlier)) is None:
         return found
+    before, request = old.request, new.request
     is_same_talk = earlier in timeline.branches[step.branch].entries
     found.compared_with = "the request before" if is_same_talk else f"the last request of {earlier.branch}"
     # In the order in which providers lay a request out, so that the first is where the cached prefix ends.
@@ -56,12 +70,12 @@ def changes(timeline: Timeline, step: Step) -> RequestChanges | None:
     if before.system != request.system:
         setup.append(ChangedPart("system prompt changed", _rewritten(before.system, request.system)))
     is_kept_by_provider = bool(request.previous or request.thread)
-    messages, is_appended = _messages([] if is_kept_by_provider else before.turns, request.turns)
+    messages, is_appended = _messages([] if is_kept_by_provider else old.messages, new.messages)
     found.differences = setup + messages + _settings(earlier, step, ["temperature", "max_tokens", "tool_choice"])
     usage = earlier.reply.usage if earlier.reply else None
-    is_related = is_same_talk or any(turn in request.turns for turn in before.turns)
+    is_related = is_same_talk or not set(old.messages).isdisjoint(new.messages)
     if is_related and (setup or not is_appended):
-        size = usage.input_tokens if usage else sum(_tokens(before, earlier).values())
+        size = usage.input_tokens if usage else sum(_tokens(old, earlier).values())
         if size >= _SMALLEST_CACHED:
             found.cache_warning = (
                 f"The prefix changed ({(setup + messages)[0].what}), so the provider's cache cannot serve what follows."
@@ -76,10 +90,25 @@ def _step_before(timeline: Timeline, step: Step) -> Step | None:
     return next(earlier, None) or timeline.steps.get((step.recorded and step.recorded.base) or "")
 
 
-def _request(timeline: Timeline, step: Step) -> Request | None:
+def _gist(timeline: Timeline, step: Step) -> _Gist | None:
     if step.recorded:
-        return Request.read(step.recorded.url, body_of(timeline, step))
-    return Request("", CHAT, history.request(timeline, step))
+        request = Request.read(step.recorded.url, body_of(timeline, step))
+        return _gist_of(request, request.turns) if request else None
+    said = (each for each in history.each_message(timeline, before=step) if each["role"] != "system")
+    request = Request("", CHAT, history.request(timeline, step, first=1))
+    return _gist_of(request, (turn for each in said for turn in CHAT.turns(each)))
+
+
+def _gist_of(request: Request, turns: Iterable[Turn]) -> _Gist:
+    parts, messages, tools = Counter({"system prompt": estimated_tokens(request.system)}), [], dict[str, str]()
+    parts["tool definitions"] = sum(estimated_tokens(spec.as_openai()["function"]) for spec in request.tools.values())
+    for turn in turns:
+        tools |= {call.id: call.name for call in turn.calls} if isinstance(turn, Reply) else {}
+        tool = (turn.name or tools.get(turn.id, "tools")) if isinstance(turn, Result) else ""
+        role, text = _role(turn), _text(turn)
+        messages.append((role, text))
+        parts[f"results of {tool}" if tool else f"{role} messages"] += estimated_tokens(text)
+    return _Gist(request, messages, parts)
 
 
 def _settings(earlier: Step, step: Step, names: list[str]) -> list[ChangedPart]:
@@ -108,9 +137,8 @@ def _role(turn: Turn) -> str:
     return turn.role if isinstance(turn, Said) else "assistant" if isinstance(turn, Reply) else "result"
 
 
-def _messages(before: list[Turn], after: list[Turn]) -> tuple[list[ChangedPart], bool]:
+def _messages(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> tuple[list[ChangedPart], bool]:
     """Also returns whether messages were only added at the end."""
-    old, new = ([(_role(turn), _text(turn)) for turn in each] for each in (before, after))
     is_appended = new[: len(old)] == old
     edits: list[tuple[str, int, int, int, int]] = [("insert", len(old), len(old), len(old), len(new))]
     if not is_appended:
@@ -138,14 +166,9 @@ def _rewritten(old: str, new: str) -> list[str]:
     return unified(*("…" * (start > line_start) + each[start:] for each in (old, new)))
 
 
-def _tokens(request: Request, step: Step) -> dict[str, int]:
+def _tokens(gist: _Gist, step: Step) -> dict[str, int]:
     """Estimates, scaled to add up to the provider's count where there is one."""
-    parts = Counter({"system prompt": estimated_tokens(request.system)})
-    parts["tool definitions"] = sum(estimated_tokens(spec.as_openai()["function"]) for spec in request.tools.values())
-    tools = {call.id: call.name for turn in request.turns if isinstance(turn, Reply) for call in turn.calls}
-    for turn in request.turns:
-        tool = (turn.name or tools.get(turn.id, "tools")) if isinstance(turn, Result) else ""
-        parts[f"results of {tool}" if tool else f"{_role(turn)} messages"] += estimated_tokens(_text(turn))
+    request, parts = gist.request, gist.tokens.copy()
     total = parts.total()
     counted = step.reply.usage.input_tokens if step.reply and step.reply.usage else 0
     if request.previous or request.thread:

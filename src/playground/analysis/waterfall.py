@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from playground.analysis.effect_rows import EffectRow, effect_rows
 from playground.sessions import events as ev
@@ -36,6 +38,9 @@ HUMAN: tuple[PhaseKind, ...] = ("approval", "debugger")
 _BY_RULE_MS = 20  # a rule that took longer settled a question that was already open
 
 
+Stretch = tuple[PhaseKind, float, float]
+
+
 class Phase(NamedTuple):
     kind: PhaseKind
     start: float
@@ -46,16 +51,15 @@ class Phase(NamedTuple):
         return (self.end - self.start) * 1000
 
 
-@dataclass(eq=False, slots=True)
-class Bar:
-    """One row. Times are seconds since the epoch.
+class Bar(msgspec.Struct, eq=False, gc=False):
+    """One row. Times are seconds since the epoch. Most hold nothing that the cycle collector has to walk.
 
     Attributes:
         kind: `turn` and `by_hand` hold `model` and `call` bars. A call holds its `span` bars, and the turns that it
             started. A server's `inbound` request holds those too.
         entry: The notebook's cell for it. A span's is its call.
         status: A call's status, or `running`, or `stopped` for a reply that the user ended.
-        phases: In order, and never overlapping.
+        stretches: Its phases. They are in order, and never overlapping.
         effects: What a `span` bar stands for, if the tool did not make the span itself.
     """
 
@@ -66,14 +70,18 @@ class Bar:
     end: float
     entry: Entry
     status: str = "ok"
-    phases: list[Phase] = field(default_factory=list)
-    children: list[Bar] = field(default_factory=list)
+    stretches: tuple[Stretch, ...] = ()
+    children: Sequence[Bar] = ()
     span: ev.Span | None = None
     effects: EffectRow | None = None
 
     @property
     def ms(self) -> float:
         return (self.end - self.start) * 1000
+
+    @property
+    def phases(self) -> list[Phase]:
+        return list(map(Phase._make, self.stretches))
 
     @property
     def is_group(self) -> bool:
@@ -114,15 +122,20 @@ class Bar:
         for bar in self.children if self.is_group else [self]:
             yield from bar.all_phases() if bar.is_group else bar.phases
 
-    def hold(self, bar: Bar) -> None:
+    def add(self, bar: Bar) -> None:
+        if not isinstance(self.children, list):
+            self.children = list(self.children)
         self.children.append(bar)
+
+    def hold(self, bar: Bar) -> None:
+        self.add(bar)
         self.start, self.end = min(self.start, bar.start), max(self.end, bar.end)
 
     def advance(self, kind: PhaseKind, end: float, start: float = 0) -> None:
         """Add a phase. Clocks can be set back, so it is cut to fit after the others and inside the bar."""
-        start, end = max(start, self.phases[-1].end if self.phases else self.start), min(end, self.end)
+        start, end = max(start, self.stretches[-1][2] if self.stretches else self.start), min(end, self.end)
         if end > start:
-            self.phases.append(Phase(kind, start, end))
+            self.stretches += ((kind, start, end),)
 
 
 def extent_ms(groups: Iterable[Bar], seconds: float) -> float | None:
@@ -205,7 +218,8 @@ class Waterfall:
         if tree is None or entry not in tree.children:
             return own
         inner, ran = self._inner(entry, tree), ("queue", "run", "debugger", "return")
-        bar = replace(own, children=own.children + inner, phases=[each for each in own.phases if each.kind not in ran])
+        before = tuple(each for each in own.stretches if each[0] not in ran)
+        bar = replace(own, children=[*own.children, *inner], stretches=before)
         if begun := min((each.start for each in own.phases if each.kind in ran), default=None):
             waits = (phase for each in inner for phase in each.all_phases() if phase.kind in HUMAN)
             for kind, start, end in sorted(waits, key=lambda phase: phase.start):
@@ -298,22 +312,23 @@ def _add_run(bar: Bar, started: ev.CallStarted, done: ev.CallFinished) -> None:
     bar.advance("return", done.at, begun)
 
 
-def span_bars(call: Call) -> list[Bar]:
-    top: list[Bar] = []
+def span_bars(call: Call) -> Sequence[Bar]:
+    top = Bar(call.id, "call", call.tool, call.at, call.at, call)
     made: dict[str | None, Bar] = {}
     for span in call.finished.spans if call.finished else []:
         status = "error" if span.error else "ok"
         end = max(span.start, span.end)
         bar = Bar(f"{call.id}/{span.id}", "span", span.name, span.start, end, call, status, span=span)
         bar.advance("run", end)
-        (made[span.parent].children if span.parent in made else top).append(bar)
+        made.get(span.parent, top).add(bar)
         made[span.id] = bar
     for number, row in enumerate(effect_rows(call)):
-        bar, siblings = _effect_bar(call, f"effect-{number}", row), top
-        while len(around := [each for each in siblings if _holds(each, bar)]) == 1:
-            siblings = around[0].children
-        siblings.insert(sum(each.start <= bar.start for each in siblings), bar)
-    return top
+        bar, parent = _effect_bar(call, f"effect-{number}", row), top
+        while len(around := [each for each in parent.children if _holds(each, bar)]) == 1:
+            parent = around[0]
+        place = sum(each.start <= bar.start for each in parent.children)
+        parent.children = [*parent.children[:place], bar, *parent.children[place:]]
+    return top.children
 
 
 def _holds(outer: Bar, inner: Bar) -> bool:
@@ -333,13 +348,13 @@ def _effect_bar(call: Call, name: str, row: EffectRow) -> Bar:
 
 def breakdown(phases: Iterable[Phase]) -> dict[PhaseKind, float]:
     """Milliseconds of each kind that occurs. Time in which two phases of one kind overlap counts once."""
-    by_kind: dict[PhaseKind, list[Phase]] = {kind: [] for kind in PHASE_NAMES}
+    by_kind: dict[PhaseKind, list[tuple[float, float]]] = {kind: [] for kind in PHASE_NAMES}
     for phase in phases:
-        by_kind[phase.kind].append(phase)
+        by_kind[phase.kind].append(phase[1:])
     totals: dict[PhaseKind, float] = {}
     for kind, alike in by_kind.items():
         reached = -math.inf
-        for _, start, end in sorted(alike):  # nearly in order already, so that no sort holds up the screen
+        for start, end in sorted(alike):  # nearly in order already, so that no sort holds up the screen
             if end > (start := max(start, reached)):
                 totals[kind], reached = totals.get(kind, 0) + (end - start) * 1000, end
     return totals

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -50,6 +51,7 @@ def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
     app = make_app()
     gc.freeze()
     gc.enable()
+    sys.setswitchinterval(0.0005)  # a frame makes dozens of system calls, and waits this long for a thread after each
     with posix.terminal_restored_if_killed():
         app.run()
     engine = app.engine

@@ -66,7 +66,7 @@ def _with_files_beside(timeline: Timeline, target: Path) -> Timeline:
             except OSError as error:
                 raise UsageError(f"{folder} could not be written: {error.strerror}.") from None
             copies.append(each.replace(file=f"{folder.name}/{each.name}"))
-        events.append(event.replace(attachments=copies) if copies else event)
+        events.append(event.replace(attachments=tuple(copies)) if copies else event)
     copy = Timeline(events)
     copy.id = timeline.id
     return copy

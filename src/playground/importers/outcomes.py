@@ -40,9 +40,9 @@ def finished(call_id: str, at: float, told: TracedResult | None, run: TracedRun 
         duration_ms=duration or 0,
         timed=duration is not None,
         stand_in=run.stand_in if run else told.stand_in if told else None,
-        spans=_inner(run, None) if run else [],
-        attachments=result.attachments if result else [],
-        notes=notes,
+        spans=tuple(_inner(run, None) if run else ()),
+        attachments=tuple(result.attachments if result else ()),
+        notes=tuple(notes),
         sent=text or (error.message if error else "") or '""',
     )
 

@@ -195,7 +195,8 @@ class SessionEvents:
             arguments, was_twice = arguments_of(each.arguments)
             arguments = arguments if isinstance(arguments, dict) else None
             done = self._call(each.id, each.name, arguments, name, call.result, call.run, parent)
-            done.notes.extend([_TWICE] * was_twice)
+            if was_twice:
+                self.events[-1] = done.replace(notes=(*done.notes, _TWICE))
             if call.wanted.id:
                 self._run_ids[call.wanted.id] = each.id
         return name

@@ -32,14 +32,14 @@ def summary(attachment: ev.Attachment) -> str:
     return f"{attachment.media_type} · {attachment.bytes:,} bytes"
 
 
-def of_event(event: ev.Event) -> list[ev.Attachment]:
-    return event.attachments if isinstance(event, ev.CallFinished) else []
+def of_event(event: ev.Event) -> tuple[ev.Attachment, ...]:
+    return event.attachments if isinstance(event, ev.CallFinished) else ()
 
 
 def placed(event: ev.Event, folder: Path) -> ev.Event:
     """With its attachments' files in this folder. The place that a stored event names is never trusted."""
     moved = [each.replace(file=str(folder.absolute() / each.name)) for each in of_event(event)]
-    return event.replace(attachments=moved) if moved else event
+    return event.replace(attachments=tuple(moved)) if moved else event
 
 
 def save(attachment: ev.Attachment, folder: Path) -> Path | None:

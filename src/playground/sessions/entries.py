@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import Pause
@@ -27,8 +28,11 @@ _ERROR_TEXT = re.compile(
 )
 
 
-@dataclass(eq=False, slots=True)
-class Prompt:
+class _Uncollected(msgspec.Struct, eq=False, gc=False):
+    """The cycle collector skips it, which spares a long session its pauses. So it must never be part of a cycle."""
+
+
+class Prompt(_Uncollected):
     id: str
     at: float
     text: str
@@ -36,8 +40,7 @@ class Prompt:
     parent: str | None = None
 
 
-@dataclass(eq=False, slots=True)
-class Note:
+class Note(_Uncollected):
     id: str
     at: float
     text: str
@@ -48,8 +51,7 @@ class Note:
     parent: str | None = None
 
 
-@dataclass(eq=False, slots=True)
-class Step:
+class Step(_Uncollected):
     """One model request. `live` fields are filled while it streams and are never stored."""
 
     id: str
@@ -70,7 +72,7 @@ class Step:
     parent: str | None = None
     """The call that made this request, or the note of the inbound request that led to it."""
     agent: str = ""
-    adopted: list[Call] = field(default_factory=list)
+    adopted: tuple[Call, ...] = ()
     """Calls that the reply wrote as text and the user made real, on any branch."""
     live_sees: bool = False
 
@@ -92,8 +94,7 @@ class Step:
         return (self.reply.at - self.at) * 1000 if self.reply and self.reply.timed else None
 
 
-@dataclass(eq=False, slots=True)
-class Live:
+class Live(_Uncollected):
     """What is known of a call only while it is under way."""
 
     phase: str = "validating"
@@ -116,8 +117,7 @@ class Live:
         return self.elapsed + (time.monotonic() - self.since if self.since else 0)
 
 
-@dataclass(eq=False, slots=True)
-class Call:
+class Call(_Uncollected):
     proposed: ev.CallProposed
     turn: int
     spec: ToolSpec | None
@@ -125,7 +125,7 @@ class Call:
     decided: ev.CallDecided | None = None
     started: ev.CallStarted | None = None
     finished: ev.CallFinished | None = None
-    live: Live | None = field(default=None)
+    live: Live | None = None
     located: ev.Located | None = None
     lacked: int = 0
     """For a rerun, how many of the calls that came before had left no trace, as the tools were reloaded."""
@@ -191,11 +191,11 @@ class Call:
 
     @property
     def attachments(self) -> list[ev.Attachment]:
-        return self.finished.attachments if self.finished else []
+        return list(self.finished.attachments) if self.finished else []
 
     @property
     def effects(self) -> list[ev.Effect]:
-        return self.finished.effects if self.finished else []
+        return list(self.finished.effects) if self.finished else []
 
     @property
     def frames(self) -> list[tuple[ev.Frame, FrameVariables]]:
@@ -207,7 +207,7 @@ class Call:
 
     @property
     def notes(self) -> list[str]:
-        return self.finished.notes if self.finished else []
+        return list(self.finished.notes) if self.finished else []
 
     @property
     def result_text(self) -> str:
@@ -326,17 +326,16 @@ class Call:
 Entry = Prompt | Note | Step | Call
 
 
-@dataclass(eq=False)
-class Branch:
+class Branch(msgspec.Struct, eq=False):
     """One course of the conversation. Branches share the entries from before they parted."""
 
     id: str
     reason: str = ""
-    entries: list[Entry] = field(default_factory=list)
-    answers: dict[str, str] = field(default_factory=dict)
-    config: ev.ModelConfig = field(default_factory=ev.ModelConfig)
+    entries: list[Entry] = []
+    answers: dict[str, str] = {}
+    config: ev.ModelConfig = msgspec.field(default_factory=ev.ModelConfig)
     turn: int = 0
     latest: Step | None = None
     agent: str = ""
-    leading: list[Prompt | Note] = field(default_factory=list)
+    leading: list[Prompt | Note] = []
     """What leads up to its next request, and belongs under the same parent."""

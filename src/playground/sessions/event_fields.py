@@ -34,7 +34,7 @@ def _can_hold_text(annotation: Any) -> bool:
 
 
 def is_records(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], Record)
+    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], Record)
 
 
 def content(record: Any) -> Iterator[Any]:
@@ -44,7 +44,7 @@ def content(record: Any) -> Iterator[Any]:
             continue
         value = getattr(record, name)
         if isinstance(value, Record) or is_records(value):
-            for each in value if isinstance(value, list) else [value]:
+            for each in [value] if isinstance(value, Record) else value:
                 yield from content(each)
         else:
-            yield value
+            yield list(value) if isinstance(value, tuple) else value

@@ -309,7 +309,7 @@ class Replied(Stamped):
     """The request held the results' pictures themselves."""
     refusal: str = ""
     """What the model said in the provider's field for refusals."""
-    cuts: list[tuple[int, int, int]] = []
+    cuts: tuple[tuple[int, int, int], ...] = ()
     """Where thinking, text and calls alternate: how many blocks, characters and calls precede."""
     thinking_left_out: int = 0
     """How many of the first replies went without their thinking."""
@@ -376,6 +376,8 @@ class CallStarted(Stamped):
 
 
 class CallFinished(Stamped):
+    """Its lists are tuples, since the empty ones of a long session then take no memory."""
+
     type: Literal["finished"] = "finished"
     id: Safe[str]
     status: Status
@@ -391,13 +393,13 @@ class CallFinished(Stamped):
     paused_ms: Finite = 0
     cached: bool = False
     stand_in: StandInKind | None = None
-    spans: list[Span] = []
+    spans: tuple[Span, ...] = ()
     spans_dropped: int = 0
-    effects: list[Effect] = []
+    effects: tuple[Effect, ...] = ()
     result_text: str = ""
     """What an MCP server said beside a structured result."""
-    attachments: list[Attachment] = []
-    notes: list[str] = []
+    attachments: tuple[Attachment, ...] = ()
+    notes: tuple[str, ...] = ()
     """What could not be kept of the arguments or the result."""
     handoff: Safe[str] = ""
     """The agent that takes over."""
@@ -406,7 +408,7 @@ class CallFinished(Stamped):
     worker: Safe[str] = ""
     """Calls with the same value shared the tools' state."""
     direct: DirectCall | None = None
-    exchanged: list[dict[str, Any]] = []
+    exchanged: tuple[dict[str, Any], ...] = ()
     """JSON-RPC: each a `direction` and a `message`."""
     sent: Echo[str] = ""
     """The exact text that answers the model. Empty for a call by hand."""

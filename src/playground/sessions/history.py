@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -46,17 +47,21 @@ def messages(timeline: Timeline, branch: Branch | None = None, before: Step | No
 
     With `before`, those that its request held. Otherwise the whole branch, by default the current one.
     """
+    return list(each_message(timeline, branch, before))
+
+
+def each_message(timeline: Timeline, branch: Branch | None = None, before: Step | None = None) -> Iterator[ChatMessage]:
     branch = timeline.branches[before.branch] if before else branch or timeline.branch
     latest = before or next((entry for entry in reversed(branch.entries) if isinstance(entry, Step)), None)
     system = system_prompt(latest.config, latest.tools) if latest else ""
-    history: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
+    if system:
+        yield {"role": "system", "content": system}
     stale = set(_earlier_replies(timeline, before)[: _stale_replies(timeline, before)]) if before else set()
     target, sees = (before.config, before.sees) if before else (None, False)
     for entry in branch.entries:
         if entry is before:
             break
-        history += messages_of(timeline, branch, entry, target, entry not in stale, sees)
-    return history
+        yield from messages_of(timeline, branch, entry, target, entry not in stale, sees)
 
 
 def messages_of(
@@ -81,7 +86,7 @@ def messages_of(
             message = assistant_message(sent if thinking else reasoning.without_thinking(sent))
             if target:
                 message |= reasoning.plain_reasoning(reply, target.model or "", is_own)
-            yield from reasoning.in_order(message, reply.cuts if target else [])
+            yield from reasoning.in_order(message, reply.cuts if target else ())
         for asked, named in zip(reply.tool_calls, sent.tool_calls, strict=True):
             call = timeline.calls.get(branch.answers.get(asked.id, asked.id))
             text = call.sent if call else NEVER_RAN
@@ -230,10 +235,11 @@ def _sendable(arguments: str) -> str:
     return "{}"
 
 
-def request(timeline: Timeline, step: Step, context: int | None = None) -> dict[str, Any]:
+def request(timeline: Timeline, step: Step, context: int | None = None, first: int | None = None) -> dict[str, Any]:
     """The keyword arguments that LiteLLM is given for a step, apart from credentials.
 
     `context` is the size to ask Ollama for. A step that has its reply remembers it.
+    With `first`, only that many messages are built, for a reader that needs no more.
     """
     config, model = step.config, step.config.model or ""
     chosen = config.as_dict("api_base", "temperature", "max_tokens", "reasoning_effort")
@@ -241,7 +247,7 @@ def request(timeline: Timeline, step: Step, context: int | None = None) -> dict[
     agents_own = {name: value for name, value in config.options.items() if name in AGENT_OPTIONS}
     given: dict[str, Any] = {
         "model": config.model,
-        "messages": messages(timeline, before=step),
+        "messages": list(itertools.islice(each_message(timeline, before=step), first)),
         **agents_own,
         **options,
     }

@@ -145,7 +145,7 @@ class Masker(SecretLearner):
             if treatment == "label":
                 masked = self.secrets.scrub(value)
             elif name == "exchanged":
-                masked = [each | {"message": secrets.scrub(each.get("message"), fields)} for each in value]
+                masked = tuple(each | {"message": secrets.scrub(each.get("message"), fields)} for each in value)
             elif name == "fields":  # its keys are the parameters' names, and its values say what is wrong with each
                 masked = secrets.scrub(value)
             elif name == "api_base":
@@ -155,7 +155,7 @@ class Masker(SecretLearner):
             elif isinstance(value, Record):
                 masked = self._scrubbed(value, secrets, fields)
             elif is_records(value):
-                masked = [self._scrubbed(each, secrets, fields) for each in value]
+                masked = type(value)(self._scrubbed(each, secrets, fields) for each in value)
             elif isinstance(value, tuple):
                 masked = tuple(secrets.scrub(list(value), fields))
             else:
@@ -202,14 +202,14 @@ def _without_masked_attachments(event: ev.Event) -> ev.Event:
     if not (isinstance(event, ev.CallFinished) and event.attachments):
         return event
     left = json.dumps(event.result)
-    return event.replace(attachments=[each for each in event.attachments if each.name in left])
+    return event.replace(attachments=tuple(each for each in event.attachments if each.name in left))
 
 
 def _bare(event: ev.Event) -> ev.Event:
     """A call's event with nothing left but the fact, the status and the durations."""
-    blanks: dict[str, Any] = {"arguments": {}, "values": {}, "reason": "", "result": None, "spans": []}
+    blanks: dict[str, Any] = {"arguments": {}, "values": {}, "reason": "", "result": None, "spans": ()}
     blanks |= {"stdout": "", "stderr": "", "logs": "", "sent": NOT_TRACED}
-    blanks |= {"result_text": "", "attachments": [], "notes": [], "exchanged": [], "effects": []}
+    blanks |= {"result_text": "", "attachments": (), "notes": (), "exchanged": (), "effects": ()}
     if isinstance(event, ev.CallDecided) and event.edited is not None:
         blanks["edited"] = {}
     if isinstance(event, ev.CallFinished) and event.error:

@@ -30,7 +30,7 @@ def plain_reasoning(reply: ev.Replied, model: str, is_own: bool) -> dict[str, st
     return {}
 
 
-def in_order(message: dict[str, Any], cuts: list[tuple[int, int, int]]) -> list[dict[str, Any]]:
+def in_order(message: dict[str, Any], cuts: tuple[tuple[int, int, int], ...]) -> list[dict[str, Any]]:
     """LiteLLM puts a message's thinking first and its calls last, but joins neighbouring messages as they stand."""
     if not cuts or "thinking_blocks" not in message:
         return [message]

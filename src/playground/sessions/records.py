@@ -75,7 +75,7 @@ class Record(msgspec.Struct, metaclass=_Checked, frozen=True, gc=False, omit_def
 def _opened(value: Any) -> Any:
     if isinstance(value, Record | dict):
         return {name: _opened(each) for name, each in (value if isinstance(value, dict) else value.as_dict()).items()}
-    return list(map(_opened, value)) if isinstance(value, list) else value
+    return list(map(_opened, value)) if isinstance(value, list | tuple) else value
 
 
 @functools.cache

@@ -213,7 +213,7 @@ class Timeline:
             case ev.CallProposed():
                 self.calls[event.id] = call = Call(event, branch.turn, self.tools.get(event.tool), located=self.located)
                 if event.from_text and event.step:
-                    self.steps[event.step].adopted.append(call)
+                    self.steps[event.step].adopted += (call,)
                 if event.resumes and (paused := self.calls.get(event.resumes)):
                     paused.resumed, branch.answers[self.attempts(call)[0].id] = call, call.id
                 return self._add(branch, call)
@@ -326,7 +326,7 @@ class Timeline:
             name: each for name, each in self.calls.items() if not each.finished or each.proposed.step in latest
         }
         for tool, call in self.latest_runs.items():  # only their effects are shown, and a result may be large
-            bare = ev.CallFinished(id=call.id, status=call.status, effects=call.effects)
+            bare = ev.CallFinished(id=call.id, status=call.status, effects=tuple(call.effects))
             self.latest_runs[tool] = Call(call.proposed.replace(arguments=None), call.turn, call.spec, finished=bare)
 
     def discard(self) -> None:

@@ -27,17 +27,18 @@ class Rebuilt(NamedTuple):
     notes: list[str]
 
 
-def raw_exchange(timeline: Timeline, step: Step) -> dict[str, Any]:
+def raw_exchange(timeline: Timeline, step: Step, first: int | None = None) -> dict[str, Any]:
     if step.recorded:
         theirs = step.reply.recorded if step.reply else None
         return {"request": body_of(timeline, step), "reply": theirs and theirs.body}
     stored = json.loads(store.dump_event(step.reply))
     reply = stored and {name: value for name, value in stored.items() if name not in ("type", "id", "at")}
-    return {"request": history.request(timeline, step), "reply": reply}
+    return {"request": history.request(timeline, step, first=first), "reply": reply}
 
 
 def rebuild(timeline: Timeline, step: Step) -> Rebuilt:
-    return Rebuilt(raw_exchange(timeline, step), [] if step.recorded else history.left_out(timeline, step))
+    shown = raw_exchange(timeline, step, first=WHOLE["lines"])  # each message takes more than a line
+    return Rebuilt(shown, [] if step.recorded else history.left_out(timeline, step))
 
 
 def raw_page(page: Page, step: Step, rebuilt: Rebuilt | None) -> None:
