@@ -14,9 +14,10 @@ import random
 import shutil
 import socket
 from collections import Counter, deque
+from pathlib import Path
 
 import pytest
-from support import PATIENCE, REPOSITORY, environments, mcp_servers, until, write
+from support import PATIENCE, REPOSITORY, environments, mcp_servers, playground, until, write
 from support.collector import collecting
 from support.driving import driving, running
 from support.programs import program
@@ -30,6 +31,7 @@ from playground import exports
 from playground.errors import UsageError
 from playground.program.run_state import Restart
 from playground.serve import sockets
+from playground.sessions import store
 from playground.tui.commands import COMMANDS
 
 pytestmark = pytest.mark.slow
@@ -126,6 +128,62 @@ class Masher:
         self.user, self.app, self.main, self.engine = user, user.app, user.main, user.engine
         self.random = random.Random(seed)
         self.keys, self.told, self.places, self.log = 0, 0, Counter(), deque(maxlen=40)
+        self.decided = []
+        """Each call that a key decided, with the verdict."""
+        gate, ask = self.engine.runner.gate, self.engine.runner.gate.approver
+
+        async def counted(question):
+            decision = await ask(question)
+            self.decided.append((question.call, decision.verdict))
+            return decision
+
+        gate.approver = counted
+
+    @property
+    def ran(self):
+        """The calls that a key approved, and whose tool then returned or raised."""
+        return [call for call, verdict in self.decided if verdict == "run" and call.status in ("ok", "error")]
+
+    def report(self):
+        verdicts = dict(Counter(verdict for _, verdict in self.decided))
+        print(f"{self.keys} keys, decided {verdicts}, {len(self.ran)} ran, in {dict(self.places)}")
+
+    def ask_again(self):
+        """Earlier keys may have settled every call to come."""
+        self.engine.runner.policy.set_mode("ask")
+        self.engine.runner.policy.rules.clear()
+        self.engine.runner.gate.stand_ins.clear()
+
+    async def until(self, condition):
+        """Earlier keys may have made it impossible, as by withholding a tool."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(until(condition), 3 if self.ran else PATIENCE)
+
+    async def decide(self):
+        """As a person would, for the panel ignores keys that come at once, or for a call that is out of sight."""
+        approvals = self.main.approvals
+        if self.app.size.height < 12:
+            self.resize((80, 24))
+        await self.until(lambda: approvals.pending)
+        await self.settle()
+        while approvals.pending and self.app.screen is self.main:
+            self.main.go_to(approvals.view)
+            await self.until(lambda: approvals.ready)
+            before, key = len(self.decided), self.random.choice("yyyYYnemasN") if self.ran else "Y"
+            self.press(key)
+            self.press("enter")
+            if key in "as":
+                await self.settle()
+                self.press("y")
+                self.press("enter")
+            await self.until(lambda count=before: len(self.decided) > count or self.app.screen is not self.main)
+            if self.app.screen is not self.main and self.random.random() < 0.6:
+                await self.until(lambda: self.app.screen.focused)
+                self.press("ctrl+s" if key == "e" else "enter")
+                await self.until(lambda count=before: len(self.decided) > count)
+            await self.until(lambda: self.ran)
+            if len(self.decided) == before or self.random.random() < 0.4:
+                return
 
     def press(self, key):
         """Without waiting, as keys come from a terminal."""
@@ -198,20 +256,16 @@ class Masher:
         await self.clear()
         self.log.append(f"<{scene}>")
         if scene == "approval":
-            engine.runner.policy.session_rules.clear()
-            engine.runner.policy.rules.clear()
-            engine.runner.gate.stand_ins.clear()
+            self.ask_again()
             app.ui.start(call := asyncio.create_task(engine.runner.call("echo", {"points": [{"x": 1}]}, "chat")))
             await until(lambda: main.approvals.pending or call.done())
-            if patiently and self.random.random() < 0.7:  # as the panel ignores keys that come at once
-                if app.size.height < 12:  # and those for a call that is out of sight
-                    self.resize((80, 24))
-                await until(lambda: main.approvals.ready or not main.approvals.view.has_focus)
-                self.press(self.random.choice("ynemaYN"))
-                await until(lambda: not main.approvals.typing.keys)
+            if patiently:
+                await self.decide()
         elif scene == "panes":
             main.go_to(self.random.choice([main.notebook, main.tools.list, main.inspector.view]))
             app.ui.start(engine.ask("go"))
+            if patiently:
+                await self.decide()
         elif scene == "save":
             write("tools/other.py", self.random.choice(["def other(: pass", "def other(n: int): return n", ""]))
             main.go_to(main.tools.list)
@@ -248,15 +302,10 @@ class WayMasher(Masher):
         await self.clear()
         self.log.append(f"<{scene}>")
         if scene == "arrive":
-            self.engine.runner.policy.session_rules.clear()
-            self.engine.runner.gate.stand_ins.clear()
+            self.ask_again()
             await self.arrive()
             if patiently:
-                await self.until(lambda: main.approvals.pending)
-            if patiently and self.random.random() < 0.7:
-                await self.until(lambda: main.approvals.ready or not main.approvals.view.has_focus)
-                self.press(self.random.choice("ynemYN"))
-                self.press("enter")
+                await self.decide()
         else:
             main.sync()
             if made := [each for each in self.user.calls if each in self.engine.timeline.entries]:
@@ -273,11 +322,6 @@ class WayMasher(Masher):
                 self.press("enter")
                 await self.until(lambda: type(self.app.screen).__name__ == "ImportDialog")
         await self.settle()
-
-    async def until(self, condition):
-        """Earlier keys may have made it impossible, as by setting the approval mode."""
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(until(condition), 3 if self.keys else PATIENCE)
 
     async def arrive(self):
         self.app.ui.start(self.main.enter("go"))
@@ -342,11 +386,30 @@ async def a_client(start, model, providers, monkeypatch):
 
 @contextlib.asynccontextmanager
 async def a_trace(start, model, providers, monkeypatch):
+    class Rerunner(WayMasher):
+        async def arrive(self):
+            if imported := [
+                each for each in self.engine.timeline.entries if getattr(each, "tool", "") == "soil_moisture"
+            ]:
+                self.main.select(imported[0])
+                self.main.action_run("cell.rerun")
+            else:
+                await super().arrive()
+
     traces = (REPOSITORY / "tests/importers/traces" / f"{name}.json.gz" for name in ("otel_genai", "openai_chat"))
     write("traces.jsonl", "\n".join(json.dumps(json.loads(gzip.decompress(each.read_bytes()))) for each in traces))
     write("tools/garden.py", "def soil_moisture(bed: str): return {'bed': bed}")
-    async with driving(await _prepared(start, model), (110, 30)) as user:
-        yield user, WayMasher, ["session.import", "session.open"], {"ImportDialog", "Browser"}
+    assert playground("import", "traces.jsonl", "--tool", "soil_moisture").returncode == 0
+    _script(model)
+    async with driving(await start(TOOLS, saved=store.read(min(Path("sessions").glob("*.jsonl")))), (110, 30)) as user:
+        yield user, Rerunner, ["arrive", "session.import", "session.open"], {"ImportDialog", "Browser"}
+
+
+@contextlib.asynccontextmanager
+async def a_resumed_chat(start, model, providers, monkeypatch):
+    (earlier := (await _prepared(start, model)).session).close()
+    async with driving(await start(saved=store.read(earlier.path)), (110, 30)) as user:
+        yield user, WayMasher, ["arrive", "notebook.find"], {"FindDialog"}
 
 
 @contextlib.asynccontextmanager
@@ -387,9 +450,13 @@ async def a_server(start, model, providers, monkeypatch):
         yield user, Reader, [*steps, "arrive"], {"LibraryDialog", "ReadingDialog", "ArgumentsDialog", "_Form"}
 
 
-async def _prepared(start, model):
+def _script(model):
     replies = itertools.cycle(REPLIES)
     model.otherwise = lambda request: next(replies)
+
+
+async def _prepared(start, model):
+    _script(model)
     write("evals/one.yaml", EVAL)
     engine = await start(TOOLS)
     await engine.ask("go")
@@ -402,6 +469,8 @@ async def test_random_input_causes_no_fault(start, model, fenced, seed):
         user.app.exit = lambda: None  # the palette has Quit
         masher = Masher(user, seed)
         try:
+            await masher.enter("approval", patiently=True)
+            assert masher.ran
             while masher.keys < KEYS:
                 scenes = masher.random.sample(SCENES, len(SCENES))
                 for scene in itertools.takewhile(lambda _: masher.keys < KEYS, scenes):
@@ -411,32 +480,32 @@ async def test_random_input_causes_no_fault(start, model, fenced, seed):
         except Exception as error:
             error.add_note(f"after {list(masher.log)}")
             raise
-        print(f"seed {seed}, {masher.keys} keys in {dict(masher.places)}")
+        masher.report()
 
 
 @pytest.mark.parametrize("seed", SEEDS if "RANDOM_SEEDS" in os.environ else [1])
-@pytest.mark.parametrize("way", [an_agent, a_program, a_client, a_trace, a_server])
+@pytest.mark.parametrize("way", [an_agent, a_program, a_client, a_trace, a_resumed_chat, a_server])
 async def test_random_input_causes_no_fault_on_the_other_ways_in(
     start, model, providers, fenced, monkeypatch, way, seed
 ):
     async with way(start, model, providers, monkeypatch) as (user, kind, own, places):
         user.app.exit = lambda: None
-        masher = kind(user, seed)
+        masher, scenes = kind(user, seed), [*own * 2, *kind.ON_A_CALL, *["arrive"] * 5, "palette"]
         try:
             for scene in own:
                 await masher.enter(scene, patiently=True)
                 for size in (1, 1), (20, 5), (110, 30):
                     masher.resize(size)
                     await masher.settle()
-            assert places <= set(masher.places)
+            assert places <= set(masher.places) and masher.ran
             while masher.keys < KEYS:
-                await masher.enter(masher.random.choice([*own * 3, *kind.ON_A_CALL]), masher.random.random() < 0.6)
+                await masher.enter(masher.random.choice(scenes), masher.random.random() < 0.6)
                 await masher.mash(masher.random.randint(2, 25))
             await masher.clear()
         except Exception as error:
             error.add_note(f"after {list(masher.log)}")
             raise
-        print(f"seed {seed}, {masher.keys} keys in {dict(masher.places)}, {len(user.calls)} calls")
+        masher.report()
 
 
 async def test_every_screen_is_reached_and_drawn_at_extreme_sizes(start, model, fenced):
