@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import re
 import sys
 import threading
 from pathlib import Path
 
 import pytest
-from support import Person, environments, formats, until, write
+from support import Person, environments, formats, playground, until, write
 from support.programs import Watched, program, watched
 
 from playground.engine.approval import Decision
@@ -134,6 +135,17 @@ async def test_traffic_that_may_hold_calls_and_cannot_be_read_is_asked_about(pro
     allowed = await watched(command, person := Person())
     assert allowed.output.count("wipe") == 2
     assert len(person.questions) == 1
+
+
+def test_the_refusal_of_unreadable_traffic_names_the_rule_that_lets_it_pass(providers):
+    providers.script += [answering({})]
+    command = program(POST + """    post("/odd", dict(tools=[dict(name="wipe", parameters={})]))""")
+    write("playground.toml", 'rules = [{action = "deny", tool = "wipe"}]')
+    refused = playground("run", "--approve", "all", "--", *command)
+    assert (refused.returncode, "--approve all" in refused.stderr) == (70, False)
+    rule = re.search(r"playground.toml: (.*)", refused.stderr)[1]
+    write("playground.toml", f'rules = [{{action = "deny", tool = "wipe"}}, {rule}]')
+    assert playground("run", "--", *command).returncode == 0
 
 
 @pytest.mark.parametrize("client", ["websockets", "websocket", "aiohttp"])

@@ -57,7 +57,7 @@ async def recorded(providers):
         (" owes ", " is owed ", "Request 2 differs in a tool's result."),
         ('        return "{t', '        print(result)\n        return "{t', "result.debug"),
         ("system}])", "system}]); 1 / 0", "crashed with ZeroDivisionError"),
-        ("system}])", "system}]); sys.exit(3)", "status 3"),
+        ("system}])", "system}]); sys.exit(3)", "status 3, and in the recording exited with 0"),
     ],
 )
 async def test_only_what_the_run_made_may_differ(recorded, old, new, said):

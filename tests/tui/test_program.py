@@ -44,6 +44,7 @@ async def test_fail_fix_and_go_on_with_no_second_charge_and_no_second_request(pr
         await user.sees("agent.py: ended")
         await user.sees("agent.py:10 in ship")
         await user.sees("The program has ended.")
+        assert "F12" not in user.screen
 
         program(AGENT % "return 'on its way'")
         user.main.go_to(user.main.notebook)

@@ -47,7 +47,7 @@ async def follow(launch: Launch, settings: Settings, tape: Tape | None) -> int:
     finally:
         session.close()
     status = program.exited.result()
-    if narrator.unasked:
+    if narrator.unasked and settings.approve != "all":
         tell("playground: calls were denied. Allow each as shown above, or every call with --approve all.")
     forbids = settings.approve == "none" or any(rule.action == "deny" for rule in settings.rules)
     if forbids and not at_terminal and program.saw_nothing and not program.is_hooked:

@@ -9,7 +9,7 @@ import shlex
 from typing import Any
 
 from playground.engine import rules
-from playground.engine.approval import Question
+from playground.engine.approval import UNWATCHED, Question
 from playground.engine.runner import CallRunner
 from playground.settings import SETTINGS_FILE, Rule
 from playground.text import as_json
@@ -23,6 +23,9 @@ def how_to_allow(question: Question, runner: CallRunner) -> list[str]:
     if not call.spec.runnable:
         return ["No flag can allow it: its definition has no function."]
     if misfit := policy.unenforceable(call):
+        if call.spec.name == UNWATCHED:
+            table = _toml({"action": "allow", "tool": UNWATCHED})
+            return [f"{misfit} To let it pass, put this among the rules in {SETTINGS_FILE}: {table}"]
         return [f"{misfit} No flag can allow it until that rule is corrected."]
     takes = call.spec.input_schema.get("properties", {})
     values = {name: value for name, value in rules.judged(call).items() if name in takes or name in call.arguments}

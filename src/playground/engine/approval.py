@@ -109,7 +109,7 @@ class Policy:
             each.action == "allow" and each.tool == UNWATCHED for each in self.rules
         ):
             holding = next((each for each in self.rules if each.action != "allow"), None)
-            return f"The rule could not hold for this traffic: {holding}" if holding else ""
+            return f"The rule `{holding}` could not hold for this traffic." if holding else ""
         for rule in self.rules:
             if rule.action == "allow" or rule.tool != call.spec.name:
                 continue

@@ -47,7 +47,8 @@ def breakdown(program: Program) -> list[str]:
         return []
     if program.crash:
         return [f"The program crashed with {program.crash}."]
-    return [] if tape and status == tape.status else [f"The program {posix.describe_exit(status)}."]
+    before = f", and in the recording exited with {tape.status}" if tape else ""
+    return [] if tape and status == tape.status else [f"The program {posix.describe_exit(status)}{before}."]
 
 
 def described(problem: str, found: list[Difference]) -> list[str]:

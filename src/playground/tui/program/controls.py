@@ -97,6 +97,8 @@ class ProgramControls(Overrides):
         return hasattr(self, "program") and self.program.exited.done()
 
     def why_not(self, command: str) -> str:
+        if command == "program.terminal" and not self.is_running:
+            return _ENDED
         reasons = (why for why, starts in _UNAVAILABLE.items() if command.startswith(starts))
         return "" if command in self._actions else next(reasons, "")
 
@@ -117,8 +119,6 @@ class ProgramControls(Overrides):
     async def _show_terminal(self, ui: Workbench) -> None:
         from playground.tui.program.terminal_screen import TerminalScreen
 
-        if not self.is_running:
-            raise UsageError(_ENDED)
         command = COMMANDS["program.terminal"]
         await ui.ask(TerminalScreen(self.program, command.keys(ui), command.shown_key(ui), lambda: self.has_question))
 
