@@ -141,7 +141,7 @@ async def test_a_replay_sends_the_provider_nothing(providers, source, command):
     first = await watched(command(source))
     recorded = store.read(first.session.path).timeline
     again = await watched(command(source), tape=Tape(recorded))
-    assert (verdict(again.program), again.program.console.output) == ([], first.program.output)
+    assert (verdict(again.program), again.program.console.output) == ([], first.program.console.output)
     changed = await watched(command(source.replace("kettle", "pot")), tape=Tape(recorded))
     assert verdict(changed.program)[0] == "POST /v1/embeddings to the provider differs."
     assert len(providers.requests) == 4
