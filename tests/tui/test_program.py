@@ -115,6 +115,28 @@ async def test_a_call_that_the_program_holds_back_does_not_count_as_running(prov
         assert user.calls[0].result == "packed"
 
 
+@pytest.mark.parametrize(("key", "way"), [("escape", "start"), ("escape", "run"), ("q", "run")])
+async def test_stopping_or_quitting_a_debugger_ends_its_call_in_any_thread(providers, key, way):
+    providers.script += [[["ship", {"n": 3}]], "Shipped."]
+    source = f"""
+        import contextlib, threading
+        from agent_loop import loop
+        def ship(n):
+            breakpoint()
+            open("shipped", "w")
+        def serve():
+            with contextlib.suppress(Exception): loop(lambda name, given: ship(**given), "ship")
+        threading.Thread(target=serve).{way}()
+        input()
+    """
+    async with running(program(source), approve="all") as user:
+        await user.sees("Debugger · ship paused")
+        await until(lambda: user.main.debugger.view.has_focus)
+        await user.press(key)
+        await user.waits(1)
+        assert (user.calls[0].status, Path("shipped").exists()) == ("cancelled", False)
+
+
 async def test_ctrl_d_ends_the_input_only_on_an_empty_line(providers):
     async with running(program("import sys, time; print('got', sys.stdin.read()); time.sleep(600)")) as user:
         await user.press("x", "y", "home", "ctrl+d", "enter")

@@ -238,7 +238,12 @@ class Program:
     # Its end
 
     def interrupt(self) -> None:
-        self.launch.signal(signal.SIGINT)
+        """A debugger is told to quit instead: pdb swallows an interrupt, and none reaches another thread."""
+        paused = [each.run for each in self._calls.open.values() if each.run.call.live and each.run.call.live.pause]
+        for run in paused:
+            run.answer("quit")
+        if not paused:
+            self.launch.signal(signal.SIGINT)
 
     async def end(self) -> None:
         """Let it run its own clean-up for a moment, as after Ctrl-C."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import threading
+from bdb import BdbQuit
 from types import CodeType, FrameType
 from typing import Any
 
@@ -23,7 +24,11 @@ class ProgramDebugger(Debugger):
         threading.settrace(sys.gettrace())
 
     def trace_dispatch(self, frame: FrameType, event: str, arg: Any) -> Any:
-        following = super().trace_dispatch(frame, event, arg)
+        try:
+            following = super().trace_dispatch(frame, event, arg)
+        except BdbQuit as error:
+            tracing.give_up(frame, error)
+            raise
         tracing.relay_event(frame, event, arg)
         return following
 

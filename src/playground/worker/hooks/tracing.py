@@ -149,6 +149,14 @@ def trace_this_thread() -> None:
             frame.f_trace = frame.f_trace or _on_event
 
 
+def give_up(frame: FrameType | None, error: BaseException) -> None:
+    """A trace function that raises is taken away, so the end of this frame and its callers would never be heard."""
+    while frame and not _monitoring:
+        _raised.pop(frame, None)
+        _end(frame, None, error)
+        frame = frame.f_back
+
+
 def _trace_thread_pools() -> None:
     global _is_pool_patched
     if not _is_pool_patched and (pools := sys.modules.get("concurrent.futures.thread")):
