@@ -14,10 +14,12 @@ import pytest
 from pyarrow import parquet
 from support.traces import CALLS, HELLO, TRACES, asking, lines, observed, read, sample, summed_up
 
+from playground.cli import main
 from playground.errors import UsageError
 from playground.importers import runs
 from playground.importers.threads import Threads
 from playground.importers.trace_file import TraceFile
+from playground.sessions import store
 from playground.sessions.entries import Note
 from playground.settings import Settings
 
@@ -317,3 +319,119 @@ def test_a_turn_that_codex_took_back_is_a_branch():
 
 def test_a_sessions_id_follows_from_the_content_alone():
     assert [each.id for each in read([HELLO, asking(("a", {})), told("a")])[0]] == ["import-9402b23d14ebcf"]
+
+
+def imported_together(capsys, **files):
+    for name, content in files.items():
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    status = main(["import", *files, "--json"])
+    answer = json.loads(capsys.readouterr().out)
+    assert (status, answer["problems"]) == (0, [])
+    return [store.read(Path("sessions", f"{each['id']}.jsonl")).timeline for each in answer["sessions"]]
+
+
+def thread(name, parent, *payloads, **meta):
+    source = {"subagent": {"thread_spawn": {"parent_thread_id": parent}}} if parent else "exec"
+    made = [("session_meta", {"id": name, "source": source} | meta)]
+    for each in payloads:
+        is_event = each.get("type") in ("item_completed", "collab_agent_spawn_end")
+        made.append(("session_meta" if "source" in each else "event_msg" if is_event else "response_item", each))
+    return lines(*({"timestamp": 10, "ordinal": n, "type": kind, "payload": p} for n, (kind, p) in enumerate(made)))
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+@pytest.mark.parametrize(
+    "started",
+    [
+        lambda call, agent: {"type": "item_completed", "item": {"id": call, "agent_thread_id": agent}},
+        lambda call, agent: {"type": "item_completed", "item": {"id": call, "receiver_thread_ids": [agent]}},
+        lambda call, agent: {"type": "collab_agent_spawn_end", "call_id": call, "new_thread_id": agent},
+    ],
+)
+def test_codexs_sub_agents_lie_under_their_calls(started, has_history, capsys):
+    def spawning(call, agent):
+        asked = {"type": "function_call", "call_id": call, "name": "spawn_agent", "arguments": "{}"}
+        return asked, started(call, agent), {"type": "function_call_output", "call_id": call, "output": "{}"}
+
+    task = {"type": "agent_message", "content": [{"type": "input_text", "text": "Count"}]}
+    inherited = [{"id": "a", "source": "exec"}, HELLO, spawning("outer", "b")[0]] * has_history
+    start = {"subagent_history_start_ordinal": 4} if has_history else {}
+    family, stranger = imported_together(
+        capsys,
+        grandchild=thread("c", "b", MORE, *spawning("inner", "d")),
+        child=thread("b", "a", *inherited, task, *spawning("middle", "c"), **start),
+        parent=thread("a", "", HELLO, *spawning("outer", "b")),
+        stranger=thread("x", "y", HELLO, said("So")),
+    )
+    assert parents(family) == {"outer": None, "middle": "outer", "inner": "middle"}
+    assert [each.text for each in family.events if each.type == "prompted"] == ["Hello", "Count", "More"]
+    assert len(stranger.steps) == 1
+
+
+def test_log_records_join_the_spans_in_another_file(capsys):
+    logs, spans = content_of("otel_message_logs.jsonl").splitlines()
+    [whole], _ = read(content_of("otel_message_logs.jsonl"))
+    joined, other = imported_together(capsys, logs=logs, spans=spans, other=json.dumps([HELLO, said("So")]))
+    assert (joined.id, summed_up(joined), other.title) == (whole.id, CALLS, "Hello")
+    assert all(step.duration_ms for step in joined.steps.values())
+
+
+def koog_spans(form):
+    """By Koog's source: `GenAIAttributes.kt` for the standard attributes, and `LangfuseSpanAdapter.kt`."""
+    call = {"type": "tool_call", "id": "a", "name": "stock", "arguments": {"item": "tea"}}
+    history = [
+        ("System", {"type": "text", "content": "Be brief."}, "Be brief."),
+        ("User", {"type": "text", "content": "Hello"}, "Hello"),
+        ("Tool" if "older" in form else "Assistant", call, None),
+        ("Tool", {"type": "tool_call_response", "id": "a", "result": "some"}, "some"),
+        ("Assistant", {"type": "text", "content": "So"}, "So"),
+    ]
+    calls = json.dumps([each | {"type": "function"} for each in asking(("a", {"item": "tea"}))["tool_calls"]])
+    spans = [{"koog.node.id": "__start__", "gen_ai.conversation.id": "run"}]
+    for end in 2, 4:
+        spans.append(attributes := {"gen_ai.operation.name": "chat", "gen_ai.conversation.id": "run"})
+        for name, flat, part in ("input", "prompt", history[:end]), ("output", "completion", [history[end]]):
+            if "standard" in form:
+                attributes[f"gen_ai.{name}.messages"] = json.dumps([{"role": r, "parts": [p]} for r, p, _ in part])
+            for n, (role, _, text) in enumerate(part if "Langfuse" in form else []):
+                attributes |= {f"gen_ai.{flat}.{n}.role": role.lower(), f"gen_ai.{flat}.{n}.content": text or calls}
+    return [{"context": {"trace_id": "t"}, "start_time": n + 1, "attributes": each} for n, each in enumerate(spans)]
+
+
+@pytest.mark.parametrize("form", ["standard", "older standard", "standard and Langfuse", "Langfuse", "older Langfuse"])
+def test_koogs_calls(form):
+    [timeline], problems = read(koog_spans(form))
+    assert (summed_up(timeline), problems) == ([("stock", {"item": "tea"}, "some")], [])
+    assert (timeline.config.system, timeline.title, len(timeline.steps)) == ("Be brief.", "Hello", 2)
+
+
+def test_what_koog_hid_is_no_content():
+    hidden = dict.fromkeys(["gen_ai.input.messages", "gen_ai.output.messages"], "HIDDEN:non-empty")
+    with pytest.raises(UsageError, match="without content"):
+        read({"context": {"trace_id": "t"}, "attributes": {"gen_ai.operation.name": "chat"} | hidden})
+
+
+@pytest.mark.parametrize("layout", ["one document", "lines"])
+def test_a_large_file_loses_nothing_and_names_its_damage(layout):
+    [resource] = sample("openinference_openai")["resourceSpans"]
+    spans = []
+    for span in resource["scopeSpans"][0]["spans"]:  # each conversation's spans lie far apart
+        text = json.dumps(span).replace("How wet", "<n> wet").replace('"traceId": "', '"traceId": "<n>')
+        spans += [json.loads(text.replace("chatcmpl", "<n>").replace("<n>", str(n))) for n in range(50)]
+    spans.append({"attributes": [7], "events": [asking(("lost", {}))]})
+    parts = [spans] if layout == "one document" else [[each] for each in spans]
+    found, problems = read(lines(*({"resourceSpans": [{"scopeSpans": [{"spans": each}]}]} for each in parts)))
+    assert [(each.title.split()[0], summed_up(each)) for each in found] == [(str(n), CALLS) for n in range(50)]
+    place = "line 1, span 201" if layout == "one document" else "line 201, span 1"
+    assert problems[0] == f"{place} holds a call of stock (lost) that was not imported"
+    assert problems[1].startswith(f"{place} is not laid out as its format says")
+
+
+@pytest.mark.parametrize(("written", "value"), [("NaN", "NaN"), ("1e999", "1e999"), ('"\\ud800"', "\ud800")])
+def test_json_that_only_python_reads(written, value):
+    [timeline], problems = read(
+        json.dumps([HELLO, {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "stock"}]}])
+        .replace('"name"', f'"input": {{"item": {written}}}, "name"')
+        .encode()
+    )
+    assert (summed_up(timeline), problems) == ([("stock", {"item": value}, None)], [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from playground.importers import mcp_names, messages, values
@@ -11,7 +12,7 @@ from playground.importers.results import returned
 from playground.importers.values import first, label, mapping
 from playground.ipc.definition import ToolSpec
 from playground.traffic.formats import RESPONSES
-from playground.traffic.turns import Json, Said
+from playground.traffic.turns import Json, Said, text_of
 
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>")
 _MCP_HEADER = re.compile(r"Wall time: [\d.]+ seconds\nOutput:\n?")
@@ -21,7 +22,15 @@ def recognises(record: Any) -> bool:
     return isinstance(record, dict) and record.keys() >= {"timestamp", "type", "payload"}
 
 
+def parent_of(meta: Json) -> str:
+    """The id of the thread that started this one, if it is a sub-agent's."""
+    started = mapping(mapping(mapping(meta.get("source")).get("subagent")).get("thread_spawn"))
+    return label(started.get("parent_thread_id"))
+
+
 class Rollout:
+    """The lines of a rollout, and then those of its sub-agents' rollouts."""
+
     def __init__(self) -> None:
         self._requests: list[TracedRequest] = []
         self._current = TracedRequest([])
@@ -34,14 +43,18 @@ class Rollout:
         self._endings: dict[str, Json] = {}
         """By call, the event that says how it ended."""
         self._scripted: list[TracedSpan] = []
+        self._threads: set[str] = set()
+        self._callers: dict[str, str] = {}
+        """By sub-agent, the id of the call that started it."""
+        self._inherited = 0
+        """How many of a sub-agent's first lines repeat its parent's."""
 
     def add(self, line: Json) -> None:
         kind, payload, at = line["type"], mapping(line["payload"]), values.moment(line["timestamp"])
         if kind == "session_meta":
-            self._begin([], label(payload.get("id")))
-            given = first(payload, "base_instructions", "instructions")
-            self._current.system = label(given.get("text") if isinstance(given, dict) else given)
-            self._provider = payload.get("model_provider")
+            self._add_meta(payload)
+        elif self._inherited and line.get("ordinal", self._inherited) < self._inherited:
+            return
         elif kind == "turn_context":
             self._model = values.model_name(payload.get("model"), self._provider)
         elif kind == "response_item":
@@ -51,15 +64,30 @@ class Rollout:
         elif kind == "event_msg":
             self._add_event(payload, at)
 
+    def _add_meta(self, meta: Json) -> None:
+        name, is_inside = label(meta.get("id")), parent_of(meta) in self._threads - {""}
+        if self._current.within and name in self._threads:
+            return  # a sub-agent that was given its parent's history repeats this line too
+        self._threads.add(name)
+        self._begin([], self._current.conversation if is_inside else name)
+        self._current.within = TracedRun("", self._callers.get(name, "")) if is_inside else None
+        self._inherited = int(meta.get("subagent_history_start_ordinal") or 0) * is_inside
+        self._tools = [] if is_inside else self._tools
+        given = first(meta, "base_instructions", "instructions")
+        self._current.system = label(given.get("text") if isinstance(given, dict) else given)
+        self._provider = meta.get("model_provider")
+
     def _begin(self, history: list[Turn], name: str) -> None:
         self._requests.append(self._current)
-        self._current = TracedRequest(history, system=self._current.system, conversation=name)
+        self._current = replace(self._current, history=history, conversation=name)
 
     def _add_item(self, item: Json, at: float | None) -> None:
         history = self._current.history
         if found := RESPONSES.tools({"input": [item]}):
             self._tools = list({spec.name: spec for spec in self._tools + found}.values())
-        for turn in map(messages.traced, RESPONSES.turns(item)):
+        is_from_an_agent = item.get("type") == "agent_message"
+        said = [Said("user", text_of(item.get("content")))] if is_from_an_agent else RESPONSES.turns(item)
+        for turn in map(messages.traced, said):
             if not isinstance(turn, TracedReply):
                 self._asked_at = at
                 if isinstance(turn, TracedResult):
@@ -93,6 +121,9 @@ class Rollout:
         """In code mode the model writes a script, and a call that the script makes has only this event."""
         self._endings[call_id] = ending
         asked = [each.id for each in self._reply.calls] if self._reply else []
+        script = next((each for each in asked if each not in self._results), "")
+        for agent in ending.get("receiver_thread_ids") or [first(ending, "agent_thread_id", "new_thread_id")]:
+            self._callers.setdefault(label(agent), call_id if call_id in asked else script)
         if call_id in asked or not (made := _call_in(ending)):
             return
         told = mapping(ending.get("result"))
@@ -101,7 +132,7 @@ class Rollout:
         result = returned(call_id, made[0], content or "")
         _add_ending(result, ending)
         run = TracedRun(result.name, call_id, made[1], result=result, by_hand=True)
-        run.duration_ms, run.caller = result.duration_ms, next((n for n in asked if n not in self._results), "")
+        run.duration_ms, run.caller = result.duration_ms, script
         start = at and at - (run.duration_ms or 0) / 1000
         self._scripted.append(TracedSpan("", call_id, "", start, at, run, None, self._current.conversation, False))
 

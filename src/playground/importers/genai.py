@@ -16,14 +16,16 @@ from playground.sessions import events as ev
 from playground.traffic.turns import Json
 
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content")
+_KOOGS_STEPS = ("koog.node.id", "koog.strategy.name", "koog.subgraph.id")
+_SIGNS = ("gen_ai.operation.name", "gen_ai.tool.name", "playground.branch", *_KOOGS_STEPS)
 DETAILS = "gen_ai.client.inference.operation.details"
-_INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
+INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _PREVIOUS = "gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id", "openai.previous_response_id"
 
 
 def recognises(attributes: Json) -> bool:
-    return bool(attributes.keys() & {"gen_ai.operation.name", "gen_ai.tool.name", "playground.branch"})
+    return not attributes.keys().isdisjoint(_SIGNS)
 
 
 def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
@@ -36,7 +38,7 @@ def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
 
 
 def request(attributes: Json) -> TracedRequest:
-    found = messages.request_of(attributes.get(_INPUT))
+    found = messages.request_of(attributes.get(INPUT))
     found.tools = messages.definitions(attributes.get("gen_ai.tool.definitions"))
     system = as_value(attributes.get("gen_ai.system_instructions"))
     if isinstance(system, list):
@@ -52,7 +54,7 @@ def request(attributes: Json) -> TracedRequest:
 
 
 def lacks_messages(attributes: Json) -> bool:
-    return attributes.get("gen_ai.operation.name") in _MODEL_OPERATIONS and _INPUT not in attributes
+    return attributes.get("gen_ai.operation.name") in _MODEL_OPERATIONS and INPUT not in attributes
 
 
 def logged(event: str, attributes: Json, body: Any) -> Json:
@@ -60,7 +62,7 @@ def logged(event: str, attributes: Json, body: Any) -> Json:
     body = mapping(body)
     if role := _MESSAGE_EVENTS.get(event):
         answering = {"tool_call_id": body.get("id")} if role == "tool" else {}
-        return attributes | {_INPUT: [{"role": role, "content": None} | body | answering]}
+        return attributes | {INPUT: [{"role": role, "content": None} | body | answering]}
     if event == "gen_ai.choice" and not body.get("index"):
         message = {"role": "assistant", "content": None} | mapping(body.get("message"))
         return attributes | {_OUTPUT: {"choices": [body | {"message": message}]}}
@@ -71,10 +73,10 @@ def with_logs(parts: list[Json]) -> Json:
     """The attributes of a span and of its log records, as one."""
     whole: Json = {}
     for each in parts:
-        earlier, added = whole.get(_INPUT), each.get(_INPUT)
+        earlier, added = whole.get(INPUT), each.get(INPUT)
         whole |= each
         if isinstance(earlier, list) and isinstance(added, list) and "gen_ai.operation.name" not in each:
-            whole[_INPUT] = earlier + added
+            whole[INPUT] = earlier + added
     return whole
 
 

@@ -15,7 +15,8 @@ def recognises(item: Json) -> bool:
 
 
 def turns(item: Json) -> Iterator[Turn]:
-    texts, thoughts, calls = [], [], []
+    """Koog writes roles with a capital, and has given calls and reasoning roles of their own."""
+    role, texts, thoughts, calls = label(item["role"]).lower(), [], [], []
     for part in item["parts"]:
         kind = part["type"]
         if kind == "tool_call_response":
@@ -25,15 +26,15 @@ def turns(item: Json) -> Iterator[Turn]:
             calls.append(
                 ModelCall(label(part.get("id")), label(part.get("name")), arguments_text(part.get("arguments")))
             )
-        elif kind in ("reasoning", "thinking"):
+        elif kind in ("reasoning", "thinking") or role == "reasoning":
             thoughts.append(label(part.get("content")))
         elif not _repeats_call(part):
             texts.append(label(part.get("content", part.get("text"))) if kind in ("text", "refusal") else f"[{kind}]")
-    if item["role"] in ("assistant", "model"):
+    if calls or role in ("assistant", "model", "reasoning"):
         ending = item.get("finish_reason")
         yield TracedReply("".join(texts), "".join(thoughts), calls, "tool_calls" if ending == "tool_call" else ending)
     elif texts:
-        yield Said("system" if item["role"] in ("system", "developer") else "user", "\n".join(texts))
+        yield Said("system" if role in ("system", "developer") else "user", "\n".join(texts))
 
 
 def _repeats_call(part: Json) -> bool:

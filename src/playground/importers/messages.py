@@ -22,19 +22,14 @@ from playground.traffic.turns import Json, Reply, Result, Said, text_of
 HISTORIES = tuple(dict.fromkeys(each.history for each in reversed(formats.FORMATS)))
 _BLOCKS = ("text", *anthropic_messages.BLOCKS)
 _OF_CALLS = {"toolUse", "toolCallId"}
-_ROLES = ("user", "assistant", "system", "developer", "tool", "function", "model")
+_ROLES = ("user", "assistant", "system", "developer", "tool", "function", "model", "reasoning")
+_BODIES = frozenset(["content", "parts", "tool_calls", "function_call", "toolInvocations"])
 
 
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    if item.get("role") in _ROLES and item.keys() & {
-        "content",
-        "parts",
-        "tool_calls",
-        "function_call",
-        "toolInvocations",
-    }:
+    if label(item.get("role")).lower() in _ROLES and not _BODIES.isdisjoint(item):
         return True
     has_no_role = "role" not in item and "parts" not in item
     return (
@@ -84,8 +79,20 @@ def _turns(item: Any) -> Iterator[Turn]:
                 yield traced(turn)
     elif genai_messages.recognises(item):
         yield from genai_messages.turns(item)
+    elif calls := _calls_as_content(item):
+        yield traced(formats.CHAT.read_part({"tool_calls": calls}))
     elif format := formats.of_item(item):
         yield from map(traced, format.turns(item))
+
+
+def _calls_as_content(item: Json) -> list[Json] | None:
+    """For Langfuse, Koog writes a reply's calls in the place of its text."""
+    if item.get("role") not in ("assistant", "tool") or item.get("tool_calls") or item.get("tool_call_id"):
+        return None
+    if not isinstance(calls := as_value(item.get("content")), list):
+        return None
+    is_call = (isinstance(each, dict) and each.keys() == {"function", "id", "type"} for each in calls)
+    return calls if all(is_call) else None
 
 
 def traced(turn: traffic.Turn) -> Turn:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from playground.importers import messages, values
 from playground.importers.found import TracedRequest, TracedRun
-from playground.importers.tool_spans import REDACTED, run_of
+from playground.importers.tool_spans import run_of
 from playground.importers.values import first, label, mapping, numbered, unflattened
 from playground.traffic.turns import Json
 
@@ -17,8 +17,6 @@ def recognises(attributes: Json) -> bool:
 
 
 def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
-    if REDACTED in attributes.values():
-        attributes = {key: value for key, value in attributes.items() if value != REDACTED}
     kind = label(attributes["openinference.span.kind"]).upper()
     if kind == "TOOL":
         call_id = first(attributes, "tool.id", "tool_call.id")

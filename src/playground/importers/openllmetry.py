@@ -19,7 +19,7 @@ def read(name: str, attributes: Json) -> TracedRequest | TracedRun | None:
         given = first(attributes, "traceloop.entity.input", "gen_ai.tool.call.arguments")
         output = first(attributes, "traceloop.entity.output", "gen_ai.tool.call.result")
         return run_of(tool, given, output, attributes.get("gen_ai.tool.call.id"))
-    if "gen_ai.prompt.0.role" not in attributes:
+    if "gen_ai.prompt.0.role" not in attributes or genai.INPUT in attributes:
         is_chat = attributes.get("llm.request.type") == "chat"
         return genai.request(attributes) if is_chat else genai.read(name, attributes)
     request = genai.request(attributes)

@@ -13,6 +13,7 @@ import msgspec
 from playground.analysis.recorded_text import MAX_DEPTH, is_too_deep
 from playground.importers import genai, langfuse, openinference, openllmetry, values, vercel
 from playground.importers.found import TracedSpan
+from playground.importers.tool_spans import REDACTED
 from playground.importers.values import first, label, mapping
 from playground.sessions import events as ev
 from playground.traffic.turns import Json
@@ -81,6 +82,10 @@ def entries(record: Json) -> list[tuple[str, Json | msgspec.Raw]]:
     return [(f"{kind} {number}", each) for kind, listed in named.items() for number, each in enumerate(listed, 1)]
 
 
+def has_logs(record: Json) -> bool:
+    return "severity_number" in record or bool(first(record, *_LOG_RESOURCES))
+
+
 def is_log(raw: Json, place: str) -> bool:
     return place.startswith("log") or "severity_number" in raw
 
@@ -92,6 +97,8 @@ def span(raw: Json) -> tuple[TracedSpan, Any, bool]:
     events = dict(listed)
     if genai.DETAILS in events:
         attributes = events[genai.DETAILS] | attributes
+    if any(map(list(attributes.values()).__contains__, REDACTED)):
+        attributes = {key: value for key, value in attributes.items() if value not in REDACTED}
     convention = next((each for each in _CONVENTIONS if each.recognises(attributes)), None)
     ids, name = mapping(raw.get("context")) or raw, label(raw.get("name"))
     found = TracedSpan(

@@ -84,6 +84,8 @@ class SessionEvents:
         self._tools: dict[str, ToolSpec] = {}
         self._offered: list[ToolSpec] = []
         self._config = ev.ModelConfig()
+        self._opening: str | None = None
+        """A branch that has no request yet. Its first settings are not shown as a change."""
         self._call_ids: set[str] = set()
         self._branches: dict[Thread, tuple[str, list[str]]] = {}
         self._configs: dict[Thread, ev.ModelConfig] = {}
@@ -135,7 +137,7 @@ class SessionEvents:
         return None
 
     def _thread(self, thread: Thread) -> None:
-        name = f"b{len(self._branches)}" if self._branches else MAIN
+        name, self._opening = f"b{len(self._branches)}" if self._branches else MAIN, None
         if thread.parent and thread.parent in self._branches:
             parent, ids = self._branches[thread.parent]
             before = ids[thread.kept] if thread.kept < len(ids) else None
@@ -147,7 +149,7 @@ class SessionEvents:
             reason = "a sub-agent's conversation" if is_inside else "another conversation in the same trace"
             self.events.append(ev.Branched(at=self._now, id=name, parent=MAIN, before=None, reason=reason, apart=True))
             self.events.append(ev.Switched(at=self._now, id=name))
-            self._config = ev.ModelConfig()
+            self._config, self._opening = ev.ModelConfig(), name
         ids = []
         for index, item in enumerate(thread.items):
             ahead = item if isinstance(item, ThreadStep) else _next_step(thread.items[index : index + 5])
@@ -165,7 +167,8 @@ class SessionEvents:
             self._offer(answer.tools)
         if (model := answer.model or self._config.model) != self._config.model or answer.system != self._config.system:
             self._config = ev.ModelConfig(model=model, system=answer.system)
-            self.events.append(ev.Configured(at=self._now, config=self._config))
+            self.events.append(ev.Configured(at=self._now, config=self._config, conversation=self._opening))
+        self._opening = None
 
     def _offer(self, tools: list[ToolSpec]) -> None:
         self._offered = tools

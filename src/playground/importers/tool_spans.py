@@ -10,7 +10,8 @@ from playground.importers.found import TracedResult, TracedRun
 from playground.importers.results import returned
 from playground.importers.values import label, mapping
 
-REDACTED = "__REDACTED__"
+REDACTED = ("__REDACTED__", "HIDDEN:non-empty")
+"""What OpenInference and Koog write in the place of content that is not to be recorded."""
 
 
 def run_of(name: Any, given: Any, output: Any, call_id: Any = None) -> TracedRun:
@@ -25,9 +26,9 @@ def run_of(name: Any, given: Any, output: Any, call_id: Any = None) -> TracedRun
         run.arguments, run.call_id = mapping(given["args"]), run.call_id or label(given.get("id"))
     elif isinstance(given, dict):
         run.arguments = given
-    elif given not in (None, REDACTED):
+    elif given not in (None, *REDACTED):
         run.arguments, run.unnamed = {}, [given]
-    if output not in (None, REDACTED):
+    if output not in (None, *REDACTED):
         run.result = _result(output)
         run.call_id = run.call_id or run.result.id
     return run

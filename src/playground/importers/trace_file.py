@@ -6,7 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -124,6 +124,7 @@ class TraceFile:
 
     Args:
         masks: With None, the tools of the settings are loaded for theirs.
+        companions: Files that are read as part of it.
     """
 
     def __init__(
@@ -132,6 +133,7 @@ class TraceFile:
         settings: Settings,
         progress: Progress = lambda stage, done, total: None,
         masks: ToolMasks | None = None,
+        companions: Sequence[Path] = (),
     ) -> None:
         self._masks = masks or ToolMasks(settings)
         self.path, self._settings, self._progress = path, settings, progress
@@ -144,7 +146,7 @@ class TraceFile:
         self._own: list[Timeline] = []
         known_keys.learn_settings(settings)
         try:
-            self._read()
+            self._read(companions)
         except OSError as error:
             raise UsageError(f"{path} could not be sorted in the temporary folder: {error.strerror}.") from None
 
@@ -161,33 +163,39 @@ class TraceFile:
             named += [f"{len(listed) - _PROBLEMS_NAMED:,} more {rest}"] * (len(listed) > _PROBLEMS_NAMED)
         return named
 
-    def _read(self) -> None:
-        findings, start, size = self._findings, 0, 1
-        with contextlib.suppress(OSError):
-            size = self.path.stat().st_size
-        self._progress("Reading", 0, size)
-        for place, end, record in records.records(self.path, self._problems):
+    def _read(self, companions: Sequence[Path]) -> None:
+        findings = self._findings
+        for place, record, advance in self._records(self.path, self._problems):
             if _is_ours(record):
                 self._problems.clear()
                 self._read_own(records.read_text(self.path, self._problems))
                 return
-            advance = self._advancer(start, end, size)
-            findings.groups.make_room()
             findings.add(record, place, advance)
-            advance(1)
-            start = end
-        for path in claude_code.of_sub_agents(self.path) if "Claude Code" in findings.formats else []:
+        for path in claude_code.of_sub_agents(self.path) if "Claude Code" in findings.formats else companions:
             problems: list[str] = []
-            for place, _, record in records.records(path, problems):
-                findings.add(record, f"{path.name}, {place}")
+            for place, record, advance in self._records(path, problems):
+                findings.add(record, f"{path.name}, {place}", advance)
             self._problems += [f"in {path.name}, {each}" for each in problems]
         findings.finish()
         if not findings.formats:
             reason = (self.problems or ["it is empty"])[0]
             raise NoTrace(f"{self.path} is not a trace: {reason}. The playground reads {_FORMATS}.")
 
-    def _advancer(self, start: int, end: int, total: int) -> Callable[[float], None]:
-        return lambda part: self._progress("Reading", int(start + (end - start) * part), total)
+    def _records(self, path: Path, problems: list[str]) -> Iterator[tuple[str, Any, Callable[[float], None]]]:
+        """Each after its place, and with a function that is told what part of it has been read."""
+        start, end, size = 0, 0, 1
+        with contextlib.suppress(OSError):
+            size = path.stat().st_size
+
+        def advance(part: float) -> None:
+            self._progress("Reading", int(start + (end - start) * part), size)
+
+        advance(0)
+        for place, position, record in records.records(path, problems):
+            start, end = end, position
+            self._findings.groups.make_room()
+            yield place, record, advance
+            advance(1)
 
     def _read_own(self, text: str) -> None:
         saved = store.read(self.path, text.encode())
@@ -212,7 +220,7 @@ class TraceFile:
         if self._without_content and not seen:
             raise UsageError(
                 f"{self.path} was recorded without content: it has no prompts, arguments or results. If they are in "
-                "log records, import those too, in the same file. Otherwise switch on the capture of content where it "
+                "log records, give their file to the same import. Otherwise switch on the capture of content where it "
                 "is recorded, or export it with inputs and outputs."
             )
         if not seen:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from playground.traffic.turns import Reply, Result, Said, Turn, fingerprint
+from playground.traffic.turns import Json, Reply, Result, Said, Turn, fingerprint
 
 
 class Asking(Protocol):
@@ -60,14 +60,14 @@ C = TypeVar("C", bound=Conversation)
 def continued(known: Iterable[C], request: Asking) -> C | None:
     """The conversation that this request goes on from, or asks again. Of those that fit equally, the first."""
     last_reply = next((turn for turn in reversed(request.turns) if isinstance(turn, Reply)), None)
-    most, best = 0.0, None
+    most, best = 0, None
     for each in known:
         if not each.in_flight and (score := _likeness(each, request, last_reply)) > most:
             most, best = score, each
     return best
 
 
-def _likeness(known: Conversation, request: Asking, echo: Reply | None) -> float:
+def _likeness(known: Conversation, request: Asking, echo: Reply | None) -> int:
     """`echo` is the model's latest reply, as the request repeats it."""
     reply, asked, prints = known.reply, known.asked, request.turn_prints
     if request.thread:
@@ -80,7 +80,7 @@ def _likeness(known: Conversation, request: Asking, echo: Reply | None) -> float
         is_named = request.previous and request.previous == reply.id
         return 8 * bool(is_named or any(call.id in answered for call in reply.calls))
     if known.has_grown_in(request):
-        return 4
+        return 6
     extends = len(prints) > len(asked) and prints[: len(asked)] == asked
     has_ids = any(call.id for call in reply.calls)
     repeats = fingerprint(echo) == fingerprint(reply) and all(
@@ -89,7 +89,10 @@ def _likeness(known: Conversation, request: Asking, echo: Reply | None) -> float
     # A program may trim its history, or write the reply into it in words of its own.
     prompts = (each for each, turn in zip(prints, request.turns, strict=True) if isinstance(turn, Said))
     overlaps = bool(asked) and (asked[-1] in prints or not set(asked).isdisjoint(prompts))
-    score = 4 * extends + 2 * (repeats and (overlaps or has_ids)) + (repeats and overlaps)
-    if score and repeats and reply.calls and not has_ids:  # only their arguments tell such calls apart
-        return score + ([each.parsed() for each in reply.calls] == [each.parsed() for each in echo.calls]) / 2
-    return score
+    # The reply itself says more than the history before it, which others may share.
+    is_own = repeats and (has_ids or (overlaps and _arguments(reply) == _arguments(echo)))
+    return 4 * is_own + 2 * extends + (repeats and overlaps)
+
+
+def _arguments(reply: Reply) -> list[Json | None]:
+    return [each.parsed() for each in reply.calls]

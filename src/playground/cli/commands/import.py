@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, settings: Settings) -> int:
     from playground.cli.tables import say_table
+    from playground.importers import companions
     from playground.importers.tool_masks import ToolMasks
     from playground.importers.trace_file import TraceFile
 
@@ -48,11 +49,12 @@ def run(args: Namespace, settings: Settings) -> int:
     rows, problems, tools = [], [], set()
     is_for_a_person = args.list or sys.stdout.isatty()  # a script gets the ids alone
     refused = total = 0
-    for name in args.files:
-        path = Path(name).expanduser()
+    names = {Path(name).expanduser(): name for name in args.files}
+    for path, others in companions.sorted_out(list(names)).items():
+        name = names[path]
         try:
-            with _bar(path) as progress:
-                trace = TraceFile(path, settings, progress, masks)
+            with _bar([path, *others]) as progress:
+                trace = TraceFile(path, settings, progress, masks, others)
                 for each in trace:
                     total += 1
                     tools.update(each.tools)
@@ -88,13 +90,13 @@ def _summary(records: list[dict[str, Any]], total: int, only_listed: bool) -> st
 
 
 @contextlib.contextmanager
-def _bar(path: Path) -> Iterator[Progress]:
+def _bar(paths: list[Path]) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
     is_large = False
     with contextlib.suppress(OSError):
-        is_large = path.stat().st_size > _LARGE
+        is_large = sum(path.stat().st_size for path in paths) > _LARGE
     if not (is_large or sys.stderr.isatty()):
         yield lambda stage, done, total: None
         return
