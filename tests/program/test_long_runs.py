@@ -1,4 +1,4 @@
-"""`run --plain` lets go of what is finished, which it may do between any two events."""
+"""Long runs: only what is new in a request is passed on, and `run --plain` lets go of what is finished."""
 
 import asyncio
 from pathlib import Path
@@ -10,6 +10,7 @@ from playground.cli import plain_program
 from playground.program.launch import Launch
 from playground.sessions import store
 from playground.sessions.entries import Call, Prompt
+from playground.sessions.recorded_requests import body_of
 from playground.sessions.session import Session
 from playground.settings import Settings
 
@@ -44,3 +45,22 @@ async def test_a_run_is_recorded_whole_whenever_its_past_is_let_go(providers, mo
         for branch in saved.timeline.branches.values()
     ]
     assert (conversations, saved.problems) == ([[prompt, "2", "4"] for prompt in "abc"], [])
+
+
+REWRITING = """
+    import os, httpx2
+    def said(letter): return {"role": "user", "content": letter * 5000}
+    for letters in "é", "éb", "ébc", "éxc", "d", "éb":
+        body = {"model": "gpt-4.1", "messages": [said(each) for each in letters]}
+        httpx2.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).raise_for_status()
+"""
+
+
+async def test_long_requests_are_recorded_as_they_went_out_however_they_change(providers):
+    providers.script += ["Done."]
+    settings = Settings()
+    assert await plain_program.follow(Launch(program(REWRITING), captured=False, fed=False), settings, None) == 0
+    timeline = store.read(store.locate("last", Path(settings.sessions))).timeline
+    recorded = [body_of(timeline, step)["messages"] for step in timeline.steps.values()]
+    wanted = ["é", "éb", "ébc", "éxc", "d", "éb"]
+    assert recorded == [[{"role": "user", "content": each * 5000} for each in letters] for letters in wanted]

@@ -31,6 +31,7 @@ class Requesting(TypedDict):
     Attributes:
         url: Without credentials or a query.
         body: Empty for a GET, which may be fetching a background response. `wants_stream` is about that too.
+        repeats: How much of the start of the connection's previous body is left out of `body`.
         is_fixed: It is signed in a way that the hooks cannot repeat, so its body must not change.
         inside: The running call that makes it.
         after: The previous request of the same thread or task.
@@ -41,6 +42,7 @@ class Requesting(TypedDict):
     id: str
     url: str
     body: str
+    repeats: NotRequired[int]
     wants_stream: bool
     agent: str
     is_fixed: bool

@@ -151,8 +151,13 @@ class Program:
         self._tending.append(asyncio.create_task(stop_with(self.launch.gateway.start())))
 
     def _listen(self, link: Link) -> None:
+        last_body = ""
+
         def hear(event: ProgramEvent) -> None:
+            nonlocal last_body
             try:
+                if event["event"] == "requesting":
+                    last_body = event["body"] = last_body[: event.get("repeats", 0)] + event["body"]
                 self._hear(event, link.send)
             except Exception as error:
                 self._fault(error)

@@ -18,7 +18,7 @@ from playground.evals.expectations import Expect, WantedCall, first_expect, unme
 from playground.files.text_files import write_whole
 from playground.files.yaml_document import Document, Shape
 from playground.masking.credentials import without_credentials
-from playground.program.tape import Tape
+from playground.program.tape import tape_of
 from playground.program.verdict import breakdown, paid_for, sameness, verdict
 from playground.program.whole_run import WholeRun, run_whole
 from playground.replay.saved_case import free_path
@@ -48,14 +48,6 @@ class Checked(NamedTuple):
     @property
     def has_passed(self) -> bool:
         return self.verdict in ("same", "accepted")
-
-
-def tape_of(timeline: Timeline, ignore: Sequence[str], name: str, may_go_live: bool = False) -> Tape:
-    if not (tape := Tape(timeline, ignore, may_go_live=may_go_live)).length:
-        raise UsageError(
-            f"{name} holds no replies that were recorded by `playground run`, so there is nothing to replay."
-        )
-    return tape
 
 
 class SavedRun:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from playground.errors import UsageError
 from playground.program.take import Take
 from playground.replay.comparison import Difference, Ignored, differences
 from playground.replay.generated import Generated, Ids, NewValues, Pairs
@@ -271,6 +272,14 @@ class Tape:
     def same_call(self, asked: ModelCall) -> Call | None:
         """A recorded call that the model has now made again, word for word. It is decided as it was then."""
         return None if (arguments := asked.parsed()) is None else self.loose_call(asked.name, arguments)
+
+
+def tape_of(timeline: Timeline, ignore: Sequence[str], name: str, may_go_live: bool = False) -> Tape:
+    if not (tape := Tape(timeline, ignore, may_go_live=may_go_live)).length:
+        raise UsageError(
+            f"{name} holds no replies that were recorded by `playground run`, so there is nothing to replay."
+        )
+    return tape
 
 
 def _generated_in(timeline: Timeline, events: list[ev.Event]) -> Generated:

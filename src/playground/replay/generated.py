@@ -18,9 +18,10 @@ from playground.sessions.records import Record
 _SHORTEST = 6
 """The fewest digits of a UUID that stand for it."""
 _HEX = "[0-9a-fA-F]"
-_ID = rf"(?<!{_HEX})(?:{_HEX}{{8}}(?:-{_HEX}{{4}}){{1,3}}(?:-{_HEX}{{12}})?|{_HEX}{{{_SHORTEST},32}})(?!{_HEX})"
+_REST = rf"{_HEX}{{7}}(?:-{_HEX}{{4}}){{1,3}}(?:-{_HEX}{{12}})?|{_HEX}{{{_SHORTEST - 1},31}}"
+_ID = rf"{_HEX}(?<!{_HEX}.)(?:{_REST})(?!{_HEX})"  # a search skips quickly to a pattern that begins with a digit
 _IDS = re.compile(_ID)
-_VALUES = re.compile(rf"(?=[\dA-Fa-fJMNOSTW])(?:{TIME}|{_ID})")
+_VALUES = rf"(?=[\dA-Fa-fJMNOSTW])(?:{TIME}|{_ID})"  # slow to compile, and only a replay needs it
 _REMEMBERED = 100_000
 _LOOKED_AHEAD = 20
 
@@ -77,7 +78,7 @@ class Generated:
         return Period(self.started, self.ended or time.time(), self.utc_offset)
 
     def is_in(self, value: Any) -> bool:
-        texts = (each[0] for each in _VALUES.finditer(json.dumps(value)))
+        texts = (each[0] for each in re.finditer(_VALUES, json.dumps(value)))
         return any(self.ids.whole(each) or is_current(each, self.period) for each in texts)
 
 
@@ -120,9 +121,9 @@ class NewValues:
         return old
 
     def _aligned_text(self, old: str, new: str, pairs: Pairs) -> str:
-        later = [each[0] for each in _VALUES.finditer(new)]
+        later = [each[0] for each in re.finditer(_VALUES, new)]
         # If the texts differ in more than these values, places no longer match, and only the order is left.
-        by_place, position = sum(1 for _ in _VALUES.finditer(old)) == len(later), 0
+        by_place, position = sum(1 for _ in re.finditer(_VALUES, old)) == len(later), 0
 
         def partner(match: re.Match[str]) -> str:
             nonlocal position
@@ -133,7 +134,7 @@ class NewValues:
             position += by_place
             return match[0]
 
-        return _VALUES.sub(partner, old)
+        return re.sub(_VALUES, partner, old)
 
     def _pair(self, old: str, new: str, pairs: Pairs) -> bool:
         if self.recorded.ids.whole(old) and self.current.ids.whole(new):
@@ -164,7 +165,7 @@ class NewValues:
         if not (self.pairs.ids or self.pairs.times):
             return value
         if isinstance(value, str):
-            return _VALUES.sub(lambda match: self._new_text(match[0]), value)
+            return re.sub(_VALUES, lambda match: self._new_text(match[0]), value)
         if isinstance(value, list):
             return list(map(self.applied, value))
         if isinstance(value, dict) and not ("signature" in value and ("thinking" in value or "text" in value)):

@@ -86,10 +86,10 @@ def _plain(launch: Launch, settings: Settings, tape: Tape | None = None) -> int:
 
 def _replay(args: Namespace, settings: Settings) -> int:
     from playground.cli.session_input import read_session
-    from playground.program import saved_run
+    from playground.program.tape import tape_of
 
     path, timeline = read_session(args.replay, settings)
-    tape = saved_run.tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name, args.live)
+    tape = tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name, args.live)
     if args.save is not None:
         return _save(timeline, tape, args, settings)
     if args.live and not tape.typed and (has_keyboard() or not tape.had_terminal):

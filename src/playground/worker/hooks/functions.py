@@ -63,22 +63,16 @@ class _Sought:
         self.has_debugged = False
 
 
+class _IgnoredFiles(dict[str, bool]):
+    def __missing__(self, file: str) -> bool:
+        package = file.partition("-packages" + os.sep)[2].partition(os.sep)[0].removesuffix(".py")
+        return self.setdefault(file, package in _PLUMBING if package else file.startswith((*_STANDARD_LIBRARY, _OURS)))
+
+
 class _Finder:
     def __init__(self) -> None:
         self.sought: dict[str, _Sought] = {}
-        self._ignored: dict[str, bool] = {}
-
-    def is_looking(self) -> bool:
-        return bool(self.sought)
-
-    def ignores(self, frame: FrameType) -> bool:
-        file = frame.f_code.co_filename
-        if (ignored := self._ignored.get(file)) is None:
-            package = file.partition("-packages" + os.sep)[2].partition(os.sep)[0].removesuffix(".py")
-            ignored = self._ignored[file] = (
-                package in _PLUMBING if package else file.startswith((*_STANDARD_LIBRARY, _OURS))
-            )
-        return ignored
+        self.ignores: dict[str, bool] = _IgnoredFiles()
 
     def started(self, frame: FrameType) -> _Found | None:
         if frame.f_code.co_name in ("<module>", "<genexpr>", "<listcomp>", "<dictcomp>", "__init__"):

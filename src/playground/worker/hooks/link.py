@@ -15,9 +15,10 @@ from playground.ipc.program_names import HALTED, SOCKET
 from playground.worker.hooks import deadlines
 
 if TYPE_CHECKING:
-    from playground.ipc.program_messages import ProgramEvent, ProgramRequest
+    from playground.ipc.program_messages import ProgramEvent, ProgramRequest, Requesting
 
 _GONE = "the playground has ended, so nothing can be approved. The program was stopped."
+_BLOCK = 2048
 _numbers = itertools.count()
 _path = os.environ.get(SOCKET, "")
 on_stop_watching: Callable[[str], object] = lambda call: None  # noqa: E731
@@ -34,6 +35,23 @@ class _Link:
         self.waiting: dict[str, Callable[[ProgramRequest], object]] = {}
         self.reading = threading.Lock()
         self.is_lost = False
+        self._requesting, self._last_body = threading.RLock(), ""
+
+    def send(self, event: ProgramEvent) -> None:
+        if event["event"] == "requesting":
+            self._send_what_is_new(event)
+        else:
+            self.channel.send(event)
+
+    def _send_what_is_new(self, event: Requesting) -> None:
+        """Each request repeats the conversation so far, which the host has already."""
+        with self._requesting:
+            body, last, same = event["body"], self._last_body, 0
+            while same + _BLOCK <= len(last) and body.startswith(last[same : same + _BLOCK], same):
+                same += _BLOCK
+            self._last_body = ""  # if it is interrupted, the host may or may not have got it
+            self.channel.send(event | {"body": body[same:], "repeats": same})
+            self._last_body = body
 
     def listen(self) -> None:
         """From the first question on."""
@@ -108,7 +126,7 @@ def tell(event: ProgramEvent) -> None:
 
 def send(event: ProgramEvent) -> None:
     with contextlib.suppress(OSError):
-        (_link or connect()).channel.send(event)
+        (_link or connect()).send(event)
 
 
 @contextlib.contextmanager

@@ -31,10 +31,12 @@ class Follower(Protocol):
 
 
 class Listener(Protocol):
-    def is_looking(self) -> bool: ...
+    """Attributes, since before 3.12 they are read at every call of any function."""
 
-    def ignores(self, frame: FrameType) -> bool:
-        """Whether this frame's code is never of interest."""
+    sought: dict[str, Any]
+    """Empty unless it is looking for a function."""
+    ignores: dict[str, bool]
+    """By any file's name, whether its code is never of interest."""
 
     def started(self, frame: FrameType) -> Follower | None: ...
 
@@ -63,7 +65,7 @@ def start(listener: Listener) -> None:
 
 
 def _is_needed() -> bool:
-    return _listener is not None and (bool(_followed) or _listener.is_looking())
+    return _listener is not None and bool(_followed or _listener.sought)
 
 
 def _forget_in_child() -> None:
@@ -96,14 +98,14 @@ def _monitor() -> None:
         _monitoring.use_tool_id(_tool := free, "playground")
         for event, callback in _CALLBACKS.items():
             _monitoring.register_callback(_tool, getattr(events, event), callback)
-    looking = events.PY_START if _listener and _listener.is_looking() else 0
+    looking = events.PY_START if _listener and _listener.sought else 0
     _monitoring.set_events(_tool, looking | events.PY_UNWIND if _is_needed() else 0)
 
 
 def _on_start(code: CodeType, offset: int) -> Any:
     frame = sys._getframe(1)
-    if _listener and _listener.is_looking():
-        if _listener.ignores(frame):
+    if _listener and _listener.sought:
+        if _listener.ignores[code.co_filename]:
             return _monitoring.DISABLE
         if follower := _listener.started(frame):
             _followed[frame], events = follower, _monitoring.events
@@ -173,8 +175,10 @@ def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
     if frame in _followed:
         _resume(frame)
         return frame.f_trace or _on_event
-    if _listener and _listener.is_looking():
-        if not _listener.ignores(frame) and _is_first_entry(frame) and (follower := _listener.started(frame)):
+    if _listener and _listener.sought:
+        if _listener.ignores[frame.f_code.co_filename]:
+            return None
+        if _is_first_entry(frame) and (follower := _listener.started(frame)):
             _followed[frame] = follower
             return frame.f_trace or _on_event
     elif not _followed:
