@@ -33,7 +33,7 @@ def node(how):
 
 
 @needs_node
-@pytest.mark.parametrize("how", ["fetch", "stream", "http", "piped"])
+@pytest.mark.parametrize("how", ["fetch", "stream", "http", "constructed", "piped"])
 async def test_a_node_program_runs_only_approved_calls_and_replays(providers, how):
     providers.script += SCRIPT
     run = await watched(node(how), **NOT_TWO)

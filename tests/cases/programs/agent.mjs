@@ -1,4 +1,4 @@
-// A hand-written loop with its model's address in the code. It takes the address and a way to send: fetch, stream, http or piped.
+// A hand-written loop with its model's address in the code. It takes the address and a way to send: one of `ways`.
 import fs from "node:fs";
 import http from "node:http";
 import { Readable } from "node:stream";
@@ -12,6 +12,12 @@ const ways = {
   http: async (body) => {
     const response = await new Promise((resolve, reject) => {
       http.request(url, options(), resolve).on("error", reject).end(JSON.stringify(body));
+    });
+    return (await json(response)).choices[0].message;
+  },
+  constructed: async (body) => {
+    const response = await new Promise((resolve, reject) => {
+      new (class extends http.ClientRequest {})(url, options(), resolve).on("error", reject).end(JSON.stringify(body));
     });
     return (await json(response)).choices[0].message;
   },

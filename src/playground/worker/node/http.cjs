@@ -145,43 +145,50 @@ function mayAskAModel(request, body, isWhole) {
   return /^\s*\{/.test(body) && (!isWhole || signs.request.test(body));
 }
 
+/** Does what `real(...given)` does, under watch. Without a `known` protocol, the options name it. */
+function watched(real, given, known) {
+  const address = typeof given[0] === "string" || given[0] instanceof URL ? urlToHttpOptions(new URL(given[0])) : {};
+  const options = { ...address, ...given.find((each) => typeof each === "object" && !(each instanceof URL)) };
+  const protocol = known ?? options.protocol ?? options.agent?.protocol ?? "http:";
+  const module = protocol === "https:" ? https : http;
+  const port = options.port ? `:${options.port}` : "";
+  const host = (options.hostname ?? options.host ?? "localhost").replace(/^[^[]*:.*:.*/, "[$&]");
+  const target = /^https?:/.test(options.path) ? options.path : `${protocol}//${host}${port}${options.path ?? "/"}`;
+  const url = new URL(URL.canParse(target) ? target : `${protocol}//localhost`);
+  const isOurs = (headers) => {
+    const plain = new Headers(Object.entries(headers).filter(([name]) => /^(user-agent|anthropic-version)$/i.test(name)));
+    const isUpgrade = Object.keys(headers).some((name) => name.toLowerCase() === "upgrade");
+    return !isUpgrade && (isForAProvider(url, plain) || isPoll(method, url));
+  };
+  const method = String(options.method ?? "GET").toUpperCase();
+  if (method === "CONNECT" || (method !== "POST" && !isOurs(options.headers ?? {}))) return real(...given);
+
+  const makesItsOwn = options.agent == null && options.createConnection;
+  const agent = options.agent || (options.agent === false || makesItsOwn ? new module.Agent() : module.globalAgent);
+  if (makesItsOwn) agent.createConnection = options.createConnection;
+  let wanted;
+  const addRequest = (_, connection) => (wanted = connection);
+  const waiting = new Proxy(agent, { get: (_, name) => (name === "addRequest" ? addRequest : agent[name]) });
+  const made = real({ ...options, agent: waiting }, given.find((each) => typeof each === "function"));
+  made.agent = agent;
+  afterWriting(made, (body, isWhole) => {
+    if (isOurs(made.getHeaders()) || mayAskAModel(made, body, isWhole)) {
+      return relay(made, url, (changes, then) => real({ ...options, ...changes }, then));
+    }
+    const { emit } = made;
+    made.emit = (name, ...values) => {
+      if (name === "response") watch(values[0], new Relay({ url, body }));
+      return emit.call(made, name, ...values);
+    };
+    agent.addRequest(made, { protocol, ...wanted });
+  });
+  return made;
+}
+
 function patchModule(module, protocol) {
   const real = module.request;
   module.request = function request(...given) {
-    const address = typeof given[0] === "string" || given[0] instanceof URL ? urlToHttpOptions(new URL(given[0])) : {};
-    const options = { ...address, ...given.find((each) => typeof each === "object" && !(each instanceof URL)) };
-    const port = options.port ? `:${options.port}` : "";
-    const host = (options.hostname ?? options.host ?? "localhost").replace(/^[^[]*:.*:.*/, "[$&]");
-    const target = /^https?:/.test(options.path) ? options.path : `${protocol}//${host}${port}${options.path ?? "/"}`;
-    const url = new URL(URL.canParse(target) ? target : `${protocol}//localhost`);
-    const isOurs = (headers) => {
-      const plain = new Headers(Object.entries(headers).filter(([name]) => /^(user-agent|anthropic-version)$/i.test(name)));
-      const isUpgrade = Object.keys(headers).some((name) => name.toLowerCase() === "upgrade");
-      return !isUpgrade && (isForAProvider(url, plain) || isPoll(method, url));
-    };
-    const method = String(options.method ?? "GET").toUpperCase();
-    if (method === "CONNECT" || (method !== "POST" && !isOurs(options.headers ?? {}))) return real.apply(this, given);
-
-    const makesItsOwn = options.agent == null && options.createConnection;
-    const agent = options.agent || (options.agent === false || makesItsOwn ? new module.Agent() : module.globalAgent);
-    if (makesItsOwn) agent.createConnection = options.createConnection;
-    let wanted;
-    const addRequest = (_, connection) => (wanted = connection);
-    const waiting = new Proxy(agent, { get: (_, name) => (name === "addRequest" ? addRequest : agent[name]) });
-    const made = real({ ...options, agent: waiting }, given.find((each) => typeof each === "function"));
-    made.agent = agent;
-    afterWriting(made, (body, isWhole) => {
-      if (isOurs(made.getHeaders()) || mayAskAModel(made, body, isWhole)) {
-        return relay(made, url, (changes, then) => real({ ...options, ...changes }, then));
-      }
-      const { emit } = made;
-      made.emit = (name, ...values) => {
-        if (name === "response") watch(values[0], new Relay({ url, body }));
-        return emit.call(made, name, ...values);
-      };
-      agent.addRequest(made, { protocol, ...wanted });
-    });
-    return made;
+    return watched(real.bind(this), given, protocol);
   };
   const { request } = module;
   module.get = (...given) => request(...given).end();
@@ -190,6 +197,9 @@ function patchModule(module, protocol) {
 function patch() {
   patchModule(http, "http:");
   patchModule(https, "https:");
+  http.ClientRequest = new Proxy(http.ClientRequest, {
+    construct: (kind, given, target) => watched((...options) => Reflect.construct(kind, options, target), given),
+  });
 }
 
 module.exports = { patch };
