@@ -42,7 +42,7 @@ def run(args: Namespace, settings: Settings) -> int:
     from playground.importers.tool_masks import ToolMasks
     from playground.importers.trace_file import TraceFile
 
-    gc.set_threshold(50_000)  # what is read stays until the file ends, and looking through it took a tenth of the time
+    gc.set_threshold(50_000)  # what is read mostly stays; looking through it less often saves 4% of the time
     masks, folder = ToolMasks(settings), Path(settings.sessions)
     failed = args.failed and ([] if None in args.failed else args.failed)
     records: dict[str, dict[str, Any]] = {}
