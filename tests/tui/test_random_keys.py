@@ -472,7 +472,7 @@ async def test_random_input_causes_no_fault(start, model, fenced, seed):
             await masher.enter("approval", patiently=True)
             assert masher.ran
             while masher.keys < KEYS:
-                scenes = masher.random.sample(SCENES, len(SCENES))
+                scenes = masher.random.sample([*SCENES, *["approval"] * 8], len(SCENES))
                 for scene in itertools.takewhile(lambda _: masher.keys < KEYS, scenes):
                     await masher.enter(scene, patiently=masher.random.random() < 0.5)
                     await masher.mash(masher.random.randint(2, min(40, max(KEYS // 20, 2))))
