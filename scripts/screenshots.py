@@ -22,6 +22,7 @@ async def save(user, name):
     await user.pilot.pause(1)
     picture = user.app.export_screenshot(title="playground run -- python agent.py")
     picture = picture.replace("<svg ", '<svg xml:space="preserve" ', 1)
+    picture = picture.replace(str(Path.cwd()), "/home/me/teashop")  # in place of the temporary folder
     # Without the web font's address, the picture makes no request.
     (REPOSITORY / "docs/images" / f"{name}.svg").write_text(re.sub(r"@font-face\s*\{.*?\}", "", picture, flags=re.S))
 
