@@ -143,8 +143,11 @@ async def test_ctrl_d_ends_the_input_only_on_an_empty_line(providers):
         await user.sees("› y")
         await user.press("ctrl+d")
         await user.sees("got y")
-        await user.says("more")
-        await user.sees("› more")
+        await user.types("/he")
+        await user.sees("/he")
+        assert "/help" not in user.screen
+        await user.press("enter")
+        await user.sees("› /he")
 
 
 async def test_a_rerun_in_a_resumed_run_names_the_way_back_to_the_program(providers, start):

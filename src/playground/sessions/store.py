@@ -367,7 +367,8 @@ def locate(name: str, folder: Path) -> Path:
     if Path(name).suffix in (".json", ".gz"):
         raise SessionError(f"There is no file {name}.")
     what = "There are no sessions" if name == "last" else f"There is no session {name!r}"
-    raise SessionError(f"{what} in {folder}. `playground sessions` lists them; --sessions names another folder.")
+    listing = "" if name == "last" else "`playground sessions` lists them; "
+    raise SessionError(f"{what} in {folder}/. {listing}--sessions names another folder.")
 
 
 def read(path: Path, content: bytes | None = None) -> Saved:

@@ -29,7 +29,8 @@ class CommandProvider(Provider):
         ui = main.ui
         for command in itertools.chain(*commands.by_task().values()):
             if not command.why_not(ui) and command.id != "palette":
-                line = _line(command.shown_key(ui), command.title, command.slash and f"/{command.slash}")
+                slash = f"/{command.slash}" if command.slash and main.prompt.takes_commands else ""
+                line = _line(command.shown_key(ui), command.title, slash)
                 yield command.title, line, functools.partial(main.action_run, command.id)
         for spec in ui.catalog.tools.values() if with_tools else ():
             title = f"Call {spec.name}"

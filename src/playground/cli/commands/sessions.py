@@ -56,7 +56,7 @@ def _list(folder: Path, query: str, as_json: bool) -> None:
         return
     say_table([[one_line(each.id), each.when, one_line(each.title, 50), one_line(each.facts)] for each in opened])
     if not opened:
-        tell(f"No session in {folder} holds {query!r}." if query else f"There are no sessions in {folder}.")
+        tell(f"No session in {folder}/ holds {query!r}." if query else f"There are no sessions in {folder}/.")
     for each in found:
         if each.error:
             tell(each.error)

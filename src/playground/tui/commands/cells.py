@@ -56,7 +56,7 @@ async def copy_json(ui: Workbench) -> None:
     ui.notify("Copied")
 
 
-def _place(ui: Workbench) -> tuple[str, int | None] | None:
+def source_place(ui: Workbench) -> tuple[str, int | None] | None:
     """The failing line if there is one, else the tool's first."""
     selected, problems = ui.selected, ui.catalog.problems
     if isinstance(selected, Note):
@@ -75,14 +75,14 @@ def _place(ui: Workbench) -> tuple[str, int | None] | None:
 
 @condition("Select a tool, a call or a load problem whose file is known.")
 def _has_source(ui: Workbench) -> bool:
-    return bool(_place(ui))
+    return bool(source_place(ui))
 
 
 @command("source.open", "Open the source, or the failing line, in $EDITOR", "o", _has_source)
 async def open_source(ui: Workbench) -> None:
     from playground.program.outcomes import not_found
 
-    if (place := _place(ui)) and place[0]:
+    if (place := source_place(ui)) and place[0]:
         await ui.edit(*place)
     elif isinstance(call := ui.selected, Call) and not_found(call.tool) in call.notes:
         raise UsageError(not_found(call.tool))

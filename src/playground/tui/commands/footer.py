@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from playground.sessions.entries import Call
+from playground.tui.commands.cells import source_place
 from playground.tui.commands.registry import COMMANDS
 from playground.tui.workbench import Workbench
 
@@ -29,6 +30,8 @@ def _wanted(ui: Workbench) -> dict[str, str]:
         own = {"cell.rerun": "rerun", "test.save_call": "save test", "branch": "branch"}
     else:
         own = {"cell.stop": "stop call", "cell.rerun": "rerun", "cell.edit": "edit", "test.save_call": "save test"}
+    if not (source_place(ui) or [""])[0]:  # as for an imported call, where the command only says why it cannot
+        own.pop("source.open", None)
     special = {"cell.rerun_after": "repeat earlier calls", "cell.attachment": "open file"}
     places = {"back": "cells"} if ui.place == "inspector" else {"pane.inspector": "inspector", "back": "prompt"}
     return special | own | places

@@ -70,6 +70,7 @@ class PromptBox(Vertical):
         super().__init__()
         self.box = TextBox(placeholder="Ask the model, or /call a tool")
         self.tools: dict[str, ToolSpec] = {}
+        self.takes_commands = True
         self.history: list[str] = []
         self._suggestions = Suggestions()
         self._options: list[Completion] = []
@@ -93,8 +94,8 @@ class PromptBox(Vertical):
         self.box.set_text("")
 
     def on_text_area_changed(self) -> None:
-        text = self.box.text
-        options = completions(text, self.tools) if self.box.cursor_at_end_of_text and not self._recalled else []
+        is_typing = self.takes_commands and self.box.cursor_at_end_of_text and not self._recalled
+        options = completions(self.box.text, self.tools) if is_typing else []
         if options or self._options:
             self._options, self._chosen = options, 0
             self._suggestions.offer(options, 0)

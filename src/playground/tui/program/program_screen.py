@@ -18,6 +18,7 @@ class ProgramScreen(MainScreen):
     def __init__(self, ui: Workbench, engine: Engine, controls: ProgramControls) -> None:
         super().__init__(ui, engine)
         self._controls = controls
+        self.prompt.takes_commands = False
         self.tools.list.awaited = "none offered yet"
 
     def sync(self) -> None:
