@@ -1,10 +1,9 @@
 import gc
 import os
-import re
 import sys
 
 import pytest
-from support import REPOSITORY, Person, write
+from support import DEVELOPERS_OWN, REPOSITORY, Person, write
 from support.scripted import ScriptedModel
 from support.tiny_model import Hub
 
@@ -13,7 +12,7 @@ from playground.models.client import Models
 from playground.models.local.servers import LocalModels
 from playground.settings import Settings
 
-pytest_plugins = ["support.bench", "support.programs"]
+pytest_plugins = ["support.bench", "support.programs", "support.warm"]
 
 os.environ["LITELLM_OFFLINE_MODE"] = "true"
 os.environ["PYTHONPATH"] = str(REPOSITORY / "tests/support/site")
@@ -40,9 +39,8 @@ def project(tmp_path, monkeypatch):
     folder = tmp_path / "my projé"
     folder.mkdir()
     monkeypatch.chdir(folder)
-    for name in list(os.environ):
-        if re.fullmatch(r"PLAYGROUND_.*|.*_API_(KEY|BASE)|VIRTUAL_ENV|CONDA_.*|TOOLS_JSON_FILE|EDITOR|VISUAL", name):
-            monkeypatch.delenv(name)
+    for name in list(filter(DEVELOPERS_OWN.fullmatch, os.environ)):
+        monkeypatch.delenv(name)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

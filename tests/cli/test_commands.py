@@ -92,6 +92,7 @@ def test_a_batch_is_checked_whole_before_anything_runs():
     assert (broken.returncode, broken.stdout, "line 4" in broken.stderr) == (2, "", True)
 
 
+@pytest.mark.cold
 def test_ask_then_resume_then_export(model):
     model.script(calls(("echo", {"text": "a"}), ("fail", {})), says("All ", "done."), calls(("echo", {"text": "b"})))
     first = playground("ask", "go", "--approve", "all", "--system", "Be brief.", *chat(model))

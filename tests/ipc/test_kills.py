@@ -21,7 +21,7 @@ from playground.engine.approval import Decision
 from playground.serve import sockets
 from playground.sessions import store
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.cold]
 
 TOOLS = """
     import os, re, subprocess

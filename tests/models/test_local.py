@@ -212,6 +212,7 @@ async def test_a_file_that_is_no_model_is_explained(start, local, name, told):
 
 
 @pytest.mark.slow
+@pytest.mark.cold
 async def test_the_flag_is_consent_and_the_server_dies_with_a_killed_playground(hub):
     def children():
         table = subprocess.run(["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True).stdout

@@ -157,6 +157,7 @@ def test_the_playground_dies_of_the_signal_that_its_program_died_of(number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.cold
 async def test_if_the_playground_dies_no_waiting_call_runs_and_the_program_ends(providers, number):
     providers.script += [[["wipe", {"n": 1}]], "Done."]
     master, slave = os.openpty()

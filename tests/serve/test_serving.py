@@ -185,6 +185,7 @@ async def test_a_call_that_is_withdrawn_or_loses_its_app_never_runs_and_none_run
 
 
 @pytest.mark.parametrize("in_app", [False, True])
+@pytest.mark.cold
 async def test_large_results_are_not_kept(start, in_app):
     def megabytes(pid):
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1000
@@ -202,6 +203,7 @@ async def approve_after(event):
     return Decision("run")
 
 
+@pytest.mark.cold
 async def test_http_needs_the_token_and_a_loopback_origin():
     write("tools/kit.py", "import os\ndef pid(): return os.getpid()")
     words = ["serve", "--http", "0", "--approve", "all"]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -11,10 +12,12 @@ from pathlib import Path
 import pytest
 
 from playground.engine.approval import Decision
+from support.site.warm_start import COLD
 
 REPOSITORY = Path(__file__).parents[2]
 PATIENCE = float(os.environ.get("TEST_PATIENCE", 60))
 COMMAND = [sys.executable, "-P", "-m", "playground"]
+DEVELOPERS_OWN = re.compile(r"PLAYGROUND_.*|.*_API_(KEY|BASE)|VIRTUAL_ENV|CONDA_.*|TOOLS_JSON_FILE|EDITOR|VISUAL")
 
 
 def write(name, text):
@@ -52,6 +55,7 @@ async def until(condition, every=0.01):
 
 
 def alive(pid):
+    assert COLD in os.environ, "mark a test of how processes end as `cold`"
     state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout.strip()
     return bool(state) and not state.startswith("Z")
 

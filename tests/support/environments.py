@@ -32,7 +32,6 @@ QUIET = {
     "CREWAI_DISABLE_VERSION_CHECK": "true",
     "ANONYMIZED_TELEMETRY": "false",
     "DO_NOT_TRACK": "1",
-    "PYTHONDONTWRITEBYTECODE": "",  # or each worker would compile the frameworks anew
 }
 
 

@@ -8,7 +8,7 @@ import pytest
 from support import alive, until, write
 from support.terminal import at_terminal
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.cold]
 
 STUBBORN = """
     import os, signal, time

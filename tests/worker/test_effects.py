@@ -111,6 +111,7 @@ def listed(call):
 
 
 @pytest.mark.slow
+@pytest.mark.cold
 async def test_what_a_call_touched_is_listed_without_its_values(start, python, url, project):
     engine = await start(python=python)
     call = engine.runner.call

@@ -48,6 +48,7 @@ async def test_a_stuck_call_is_interrupted_and_state_is_kept(start, tool, monkey
 
 @pytest.mark.slow
 @pytest.mark.parametrize("tool", ["swallows_everything", "blocks_the_loop"])
+@pytest.mark.cold
 async def test_a_call_that_ignores_its_interruption_costs_the_worker_and_says_so(start, tool):
     engine = await start(STUCK, timeout=1)
     await engine.runner.call("count", {})
@@ -56,6 +57,7 @@ async def test_a_call_that_ignores_its_interruption_costs_the_worker_and_says_so
     assert (await engine.runner.call("count", {})).result == 1
 
 
+@pytest.mark.cold
 async def test_a_crash_keeps_what_was_printed_and_names_the_line(start):
     engine = await start("""
         import ctypes
@@ -89,6 +91,7 @@ async def test_async_calls_overlap_and_keep_their_own_output(start):
 
 
 @pytest.mark.slow
+@pytest.mark.cold
 async def test_output_of_subprocesses_and_c_code_is_caught_in_order(start):
     engine = await start("""
         import ctypes, os, subprocess, sys
@@ -172,6 +175,7 @@ async def test_a_validator_that_never_ends_is_stopped(start):
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
     ],
 )
+@pytest.mark.cold
 async def test_a_file_that_ends_its_import_is_a_problem_with_its_line(start, code, said):
     write("tools/bad.py", f"import os, signal, time\n{code}\n")
     catalog = (await start("def fine(): pass", import_timeout=2)).toolbox.catalog
@@ -180,6 +184,7 @@ async def test_a_file_that_ends_its_import_is_a_problem_with_its_line(start, cod
 
 
 @pytest.mark.slow
+@pytest.mark.cold
 async def test_a_tools_children_end_with_the_worker(start):
     engine = await start("import subprocess\ndef spawn(): return subprocess.Popen(['sleep', '600']).pid")
     pid = (await engine.runner.call("spawn", {})).result

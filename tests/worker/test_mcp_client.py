@@ -58,7 +58,7 @@ async def test_an_old_server_that_breaks_the_rules(connect):
     assert "spoilt the answer" in (await bench.failure("spoil")).message
 
     sampled = await bench.call("sample")
-    assert sampled.notes == ["The server asked for sampling (a reply from your model), which the playground declines."]
+    assert sampled.notes == ("The server asked for sampling (a reply from your model), which the playground declines.",)
     assert [(each["direction"], each["message"].get("method")) for each in sampled.exchanged] == [
         ("sent", "tools/call"),
         ("received", "sampling/createMessage"),

@@ -186,6 +186,7 @@ async def test_calls_side_by_side_and_threads_keep_their_own_spans(start):
     assert calls[0].result == {}  # listening adds no header to the tool's requests
 
 
+@pytest.mark.cold
 async def test_opentelemetry_is_loaded_only_when_a_tool_imports_it(start):
     engine = await start("""
         import sys

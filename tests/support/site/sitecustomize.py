@@ -3,5 +3,8 @@
 import atexit
 import gc
 
+import warm_start
+
 gc.set_threshold(50_000)
 atexit.register(gc.freeze)
+warm_start.begin()

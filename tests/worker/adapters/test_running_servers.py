@@ -116,6 +116,7 @@ async def test_a_server_that_is_not_there_spoils_nothing_else(load, target, word
     assert await bench.result("mine") == 1
 
 
+@pytest.mark.cold
 async def test_a_server_that_never_answers_is_ended(load):
     target = "sh -c 'echo $$ > pid; exec sleep 600'"
     bench = await load(python=sys.executable, tools=[], mcp=[target], import_timeout=2)
@@ -131,6 +132,7 @@ def test_the_command_line_needs_no_tool_directory():
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.cold
 async def test_no_server_outlives_the_host(ending):
     with subprocess.Popen([*COMMAND, "call", "dig_in", "--mcp", STDIO], stdin=subprocess.DEVNULL) as host:
         try:
