@@ -49,7 +49,7 @@ async def test_a_killed_app_leaves_no_process_a_usable_terminal_and_a_session_th
     with at_terminal("--model", "openai/scripted", "--api-base", model.url, "--approve", "all") as terminal:
         terminal.expect("2 tools")
         terminal.send("go\r")
-        terminal.expect("waiting for the worker")
+        terminal.expect("waiting to start")
         await until(Path("pids").exists)
         family = descendants(terminal.process.pid)
         assert set(map(int, Path("pids").read_text().split())) < family

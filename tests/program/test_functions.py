@@ -1,8 +1,12 @@
 """Finding the function that gets a call's arguments, on each Python that watches functions in its own way."""
 
+import asyncio
+
 import pytest
-from support import environments
+from support import Person, environments
 from support.programs import copy_programs, program, watched
+
+from playground.analysis.waterfall import Waterfall
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +48,24 @@ async def test_a_tool_of_any_shape_has_its_result_output_duration_and_traceback(
     assert inline.duration_ms is None
     assert 'tool_functions = { "inline" = "module:function" }' in inline.notes[0]
     assert run.output.endswith("['n', 'context_variables'] ('n', 'context_variables')")
+
+
+@pytest.mark.parametrize("function", ["look", "dispatch"])
+async def test_a_call_that_waits_for_the_decision_on_another_is_drawn_where_it_ran(providers, function):
+    async def slow_at_the_second(question):
+        await asyncio.sleep(0.3 * (question.call.arguments == {"n": 2}))
+        return await Person()(question)
+
+    providers.script += [[["look", {"n": 1}], ["look", {"n": 2}]], "Done."]
+    source = f"""
+        from agent_loop import loop
+        def {function}(n): return f"saw {{n}}"
+        loop(lambda name, given: {function}(**given), "look")
+    """
+    run = await watched(program(source), slow_at_the_second)
+    first, second = run.calls
+    phases = {phase.kind: phase for phase in Waterfall(run.timeline).bar(first).phases}
+    assert phases["queue"].end == phases["run"].start > (first.decided.at + second.decided.at) / 2
 
 
 async def test_the_programs_own_use_of_a_tool_is_not_its_call(providers):

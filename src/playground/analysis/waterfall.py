@@ -28,7 +28,7 @@ PHASE_NAMES: dict[PhaseKind, str] = {
     "validation": "validation",
     "approval": "waiting for approval",
     "delay": "mock delay",
-    "queue": "waiting for the worker",
+    "queue": "waiting to start",
     "run": "running",
     "debugger": "in the debugger",
     "return": "returning",

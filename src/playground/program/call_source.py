@@ -60,6 +60,7 @@ class ProgramCall:
         self._output = Output(state.runner.settings.max_output_bytes)
         self._watch: Watch = lambda news: None
         self._doubt: asyncio.TimerHandle | None = None
+        self._first_seen = 0.0
 
     def handle(self) -> ProgramCall:
         return self
@@ -104,7 +105,9 @@ class ProgramCall:
         self.options = RunOptions(debug=debug, keep=self._state.memory is not None, max_result_bytes=limit)
         self._watch = watch
         self.decided.set_result(True)
+        approved = time.perf_counter()
         outcome = await self.outcome
+        outcome.queued_ms = max(self.began - approved, self._first_seen - approved, 0) * 1000
         outcome.stdout, outcome.stderr, outcome.logs = map(self._output.text, STREAMS)
         outcome.notes += self.notes
         return outcome
@@ -134,6 +137,7 @@ class ProgramCall:
         if self.outcome.done():
             return
         if is_seen:
+            self._first_seen = self._first_seen or time.perf_counter()
             self._watch({"event": "started", "id": ""})
         else:
             self._doubt = asyncio.get_running_loop().call_later(_UNSEEN_AFTER, self._watch, Unseen(event="unseen"))

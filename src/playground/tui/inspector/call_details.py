@@ -180,7 +180,7 @@ def _durations(page: Page, call: Call, done: ev.CallFinished) -> None:
     times = {
         "validation": call.validated.duration_ms if call.validated else 0,
         "approval": call.decided.waited_ms if call.decided else 0,
-        "waiting for the worker": done.queued_ms,
+        "waiting to start": done.queued_ms,
         "in the debugger": done.paused_ms,
         "the tool": done.duration_ms,
     }

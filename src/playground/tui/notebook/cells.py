@@ -31,7 +31,7 @@ _DIFF_LINES = 6
 PHASES = {
     "validating": "validating",
     "asking": "needs approval",
-    "queued": "waiting for the worker",
+    "queued": "waiting to start",
     "unseen": "approved, no result yet",
     "paused": "paused",
     "saving": "saving",
