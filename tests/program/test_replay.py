@@ -5,8 +5,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import playground
-from support.programs import program
+from support import Person, playground
+from support.programs import program, watched
+
+from playground.engine.approval import Decision
+from playground.program.restarts import start_again
+from playground.program.run_state import Memory, Restart
+from playground.program.tape import Tape
+from playground.program.verdict import verdict
 
 pytestmark = pytest.mark.slow
 
@@ -51,6 +57,42 @@ def test_a_replay_matches_by_content_honours_ignore_and_names_the_first_differen
     program(AGENT % (2, 1))
     assert "result.rate" in subprocess.run(pytest_command, cwd="tests", capture_output=True, text=True).stdout
     assert (len(providers.requests), len(list(Path("sessions").glob("*.jsonl")))) == (6, 1)
+
+
+RESTARTED = """
+    import os, time, uuid
+    from agent_loop import ask, loop
+    def store(n):
+        with open("stored", "a") as file: file.write(f"{n} ")
+        return f"%s {uuid.uuid4()} at {time.time()}"
+    def consult(n):
+        ask([{"role": "assistant", "content": "Hm."}] * 9)
+        return "consulted"
+    def fetch(n): return open("stored").read()
+    loop(lambda name, given: globals()[name](**given), "store", "consult", "fetch")
+"""
+
+
+async def test_calls_that_a_restart_answered_from_the_record_run_in_its_replay(providers):
+    async def edit(question):
+        return Decision("run", edited=await question.check({"n": 30}))
+
+    stores = [["store", {"n": n}] for n in (1, 2, 3)]
+    providers.script += [stores, [["consult", {"n": 1}]], [["fetch", {"n": 1}]], "Done."]
+    command, memory = program(RESTARTED % "kept"), Memory()
+    run = await watched(command, Person(Decision("run"), Decision("deny"), edit), memory=memory)
+    for _ in range(2):
+        await start_again(command, run.runner, run.program.state.tools, run.calls[-1], Restart(), memory).exited
+    assert Path("stored").read_text() == "1 30 "
+
+    Path("stored").unlink()
+    again = await watched(command, tape=Tape(run.session.masked()))
+    assert verdict(again.program) == []
+    assert [bool(each.started) for each in again.calls] == [True, False, True, False, True]
+    assert again.calls[-1].result == "1 30 "
+
+    changed = await watched(program(RESTARTED % "lost"), tape=Tape(run.session.masked()))
+    assert "lost" in "\n".join(verdict(changed.program))
 
 
 def test_a_session_without_a_recording_is_refused():

@@ -93,8 +93,11 @@ class ProgramCalls:
             is_unedited = tape.is_same(old.arguments, source.written)
             arguments = source.written if is_unedited else tape.values.applied(old.arguments)
         resumes = expected.call.id if expected and expected.call else None
+        rerun_of, stands_for = old.id if old and is_target else None, None
+        if old and _was_approved(old) and self.is_answered_from_record(old):
+            stands_for = old.proposed.stands_for or old.id
         proposed = self._proposal(
-            spec.name, arguments, expected, parent, rerun_of=old.id if old and is_target else None, resumes=resumes
+            spec.name, arguments, expected, parent, rerun_of=rerun_of, resumes=resumes, stands_for=stands_for
         )
         approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
         debug = state.restart.debug if is_target and state.restart else None
@@ -117,9 +120,7 @@ class ProgramCalls:
         # Once a restart has come to its call, what follows from that call is live.
         if old and tape and (old is tape.until or (old.id in tape.enclosing and not _leads_on(old, tape.enclosing))):
             expected.old = None
-        return self.propose(
-            source, expected, approved_as=paused if is_unchanged and self._was_approved(paused) else None
-        )
+        return self.propose(source, expected, approved_as=paused if is_unchanged and _was_approved(paused) else None)
 
     @staticmethod
     def _proposal(
@@ -196,14 +197,10 @@ class ProgramCalls:
 
     # Following a recording
 
-    def _was_approved(self, old: Call) -> bool:
-        memory = self._state.memory
-        return bool(old.started) or bool(memory and old.id in memory.approved)
-
     def _approver_of(self, old: Call | None) -> str:
         """Who has approved the call already, if anyone has."""
         state = self._state
-        if old and state.tape and self._was_approved(old):
+        if old and state.tape and _was_approved(old):
             if state.trusts_tape:
                 return "the saved case"
             if old is state.tape.until or old.id in state.tape.enclosing:
@@ -216,14 +213,13 @@ class ProgramCalls:
         assert state.tape
         if old is state.tape.until or old.id in state.tape.enclosing or old.finished is None:
             return False
-        if not self._was_approved(old):
+        if not _was_approved(old):
             return old.status in ("ok", "error", "denied")
-        return state.restart is not None and not state.restart.afresh
+        return not state.restart.afresh if state.restart else old.id in state.tape.unrepeatable
 
     def _answer_from_record(self, run: CallRun, old: Call) -> None:
         if memory := self._state.memory:
-            if self._was_approved(old):
-                memory.approved.add(run.call.id)
+            if _was_approved(old):
                 self._skipped.append(run.call)
             if old.id in memory.keepsakes:
                 memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
@@ -265,6 +261,10 @@ class ProgramCalls:
         )
         self.propose(source, None, caution=caution)
         return await source.decided
+
+
+def _was_approved(old: Call) -> bool:
+    return bool(old.started or old.proposed.stands_for)
 
 
 def _leads_on(paused: Call, enclosing: set[str]) -> bool:

@@ -46,14 +46,12 @@ class Memory:
 
     Attributes:
         keepsakes: Pickled results, by call.
-        approved: Calls that were answered from the record of one that was approved.
         at_seam: Calls that went through a framework's seam.
         secret_lines: The passwords that were typed, by the id of the note that stands for each.
         inbound: The requests to a web server with their credentials, in the same way.
     """
 
     keepsakes: dict[str, str] = field(default_factory=dict)
-    approved: set[str] = field(default_factory=set)
     at_seam: set[str] = field(default_factory=set)
     secret_lines: dict[str, str] = field(default_factory=dict)
     inbound: dict[str, ev.HttpRequest] = field(default_factory=dict)

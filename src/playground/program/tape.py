@@ -41,6 +41,7 @@ class Tape:
         may_go_live: From the first request that differs, the model is asked.
         side_requests: The other requests to a provider that have yet to be made.
         status: The exit status that the program chose.
+        unrepeatable: The ids of the calls that a restart skipped, and that need requests or input which this run lacks.
         unseen: Differences in results that the model was not sent, each with its call.
     """
 
@@ -81,7 +82,10 @@ class Tape:
         """Calls that belong to no reply."""
         bodies: dict[str, Json] = {}
         self.events = events[launches[-1] :] if launches else []
-        self.values = NewValues(_generated_in(timeline, self.events))
+        self._skipped = [each for each in self.events if isinstance(each, ev.CallProposed) and each.stands_for]
+        repeatable = _self_contained(events) if self._skipped else set()
+        self.unrepeatable = {each.id for each in self._skipped if each.stands_for not in repeatable}
+        self.values = NewValues(_generated_in(timeline, self.events, self._skipped))
         self.side_requests = [each for each in self.events if isinstance(each, ev.SideRequest)]
         self.status = next((each.status for each in self.events if isinstance(each, ev.ProgramExited)), 0)
         self.unseen: list[tuple[Difference, Call]] = []
@@ -214,7 +218,7 @@ class Tape:
         nearest: tuple[Take | None, list[Difference]] = None, []
         for take in same_size[:_COMPARED] or list(itertools.islice(self._unplayed, 1)):
             found = self._differences(take.body, request)
-            if not found or (is_amended and self._says_the_same(take.body, request)):
+            if not found or ((is_amended or self._skipped) and self._says_the_same(take.body, request)):
                 return take, [], True
             if nearest[0] is None or len(found) < len(nearest[1]):
                 nearest = take, found
@@ -282,10 +286,28 @@ def tape_of(timeline: Timeline, ignore: Sequence[str], name: str, may_go_live: b
     return tape
 
 
-def _generated_in(timeline: Timeline, events: list[ev.Event]) -> Generated:
-    """`events` are those of one run. After a restart it also holds ids that the runs before it made."""
+def _self_contained(events: list[ev.Event]) -> set[str]:
+    """The ids of the calls that ran without asking anything of a provider or the user."""
+    running, ended = set[str](), set[str]()
+    for event in events:
+        if isinstance(event, ev.CallStarted):
+            running.add(event.id)
+        elif isinstance(event, ev.CallFinished) and event.id in running:
+            running.remove(event.id)
+            ended.add(event.id)
+        elif isinstance(event, ev.Requested | ev.CallProposed):
+            running.discard(event.parent or "")
+        elif isinstance(event, ev.SideRequest) or (isinstance(event, ev.Noted) and event.kind == "input"):
+            running.clear()
+    return ended
+
+
+def _generated_in(timeline: Timeline, events: list[ev.Event], skipped: list[ev.CallProposed]) -> Generated:
+    """`events` are those of one run. After a restart it also holds ids and times that the runs before it made."""
     reports = [each for each in timeline.events if isinstance(each, ev.ValuesGenerated)]
     made = Generated(Ids(name for each in reports for name in each.ids))
     made.started, made.ended = (events[0].at, events[-1].at) if events else (0, 1)
+    originals = (timeline.calls.get(each.stands_for or "") for each in skipped)
+    made.started = min([made.started, *(each.at for each in originals if each)])
     made.utc_offset = reports[-1].utc_offset if reports else made.utc_offset
     return made

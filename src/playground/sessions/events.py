@@ -338,6 +338,8 @@ class CallProposed(Placed):
     """The call of a program that it was made inside."""
     resumes: Safe[str | None] = None
     """The paused call that its framework starts again."""
+    stands_for: Safe[str | None] = None
+    """The call that ran before a restart, and from whose record this one is answered."""
     ungated: bool = False
     """A program sent its result, and it never came up for approval."""
     accepted: bool = False
