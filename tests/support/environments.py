@@ -107,7 +107,13 @@ def environment(*requirements, python=_OWN_VERSION):
 
 
 def _base_interpreter(version):
-    """One that pyenv has, which uv does not see unless it is the active one. Otherwise uv finds or fetches it."""
+    """One that pyenv has, which uv does not see unless it is the active one. Otherwise uv finds or fetches it.
+
+    The system's comes first. It is an optimized build, and imports a framework in a sixth less time than pyenv's.
+    """
+    system = shutil.which(f"python{version}", path="/usr/bin")
+    if system and subprocess.run([system, "-c", "import ctypes, sqlite3, ssl"], capture_output=True).returncode == 0:
+        return system
     if version == _OWN_VERSION:
         return sys.executable
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")

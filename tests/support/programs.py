@@ -22,7 +22,8 @@ def ask(history, *names, **more):
     tools = [{"type": "function", "function": {"name": each, "parameters": SCHEMA}} for each in names]
     body = {"model": "gpt-4.1", "messages": history, "tools": tools, **more}
     headers = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"] + "-own"}
-    reply = httpx2.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body, headers=headers).json()
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    reply = httpx2.post(url, json=body, headers=headers, verify=False).json()  # plain HTTP: load no certificates
     history.append(message := reply["choices"][0]["message"])
     calls = message.get("tool_calls", [])
     return [(each["id"], each["function"]["name"], json.loads(each["function"]["arguments"])) for each in calls]

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import importlib
 import marshal
 import os
 import select
@@ -42,13 +41,13 @@ def launch(path, words, modules, environment):
 
 
 def serve(listening, *modules):
-    """Returns only in a fork."""
+    """Returns only in a fork. Each module may be followed by names to import from it, after colons."""
     listener = socket.socket(fileno=int(listening))
     run = os.open("run", os.O_RDONLY | os.O_NONBLOCK)
     before = dict(os.environ)
-    for name in modules:
+    for module, *names in (each.split(":") for each in modules):
         with contextlib.suppress(Exception):  # a fork that needs it meets the same fault, and shows it
-            importlib.import_module(name)
+            __import__(module, fromlist=names)
     set_by_imports = os.environ.items() - before.items()
     woken, wake = os.pipe2(os.O_NONBLOCK)
     signal.set_wakeup_fd(wake)
@@ -105,7 +104,7 @@ def _report_ends(stand_ins):
                 connection.close()
 
 
-def _become(received, descriptors, arguments, folder, umask, environment):
+def _become(received, descriptors, arguments, words, folder, umask, environment):
     os.setsid()
     clear = [fcntl.fcntl(each, fcntl.F_DUPFD, max(*descriptors, *received) + 1) for each in received]
     for each in received:
@@ -113,9 +112,18 @@ def _become(received, descriptors, arguments, folder, umask, environment):
     for each, descriptor in zip(clear, descriptors, strict=True):
         os.dup2(each, descriptor)
         os.close(each)
-    sys.argv[:] = arguments
+    sys.argv[:], sys.orig_argv[:] = arguments, words
     os.chdir(folder)
     os.umask(umask)
     os.environ.clear()
     os.environ.update(environment)
     time.tzset()
+
+
+def main_code():
+    """What the stand-in was started to run."""
+    if sys.argv[0] == "-c":
+        return compile(sys.orig_argv[-len(sys.argv)], "<string>", "exec")
+    script = Path(sys.argv[0]).absolute()
+    sys.path[0], sys.modules["__main__"].__file__ = str(script.parent), str(script)
+    return compile(script.read_bytes(), script, "exec")

@@ -13,6 +13,8 @@ import sys
 
 FOLDER = "TEST_WARM_FOLDER"
 """Has the servers' sockets. Without it, a process starts in the ordinary way."""
+SHARED = "TEST_WARM_SHARED"
+"""The same for one test's processes on another interpreter."""
 COLD = "TEST_COLD"
 """Leaves a warm start only to the model process, which runs no code of a test's and starts no process."""
 SERVING = "TEST_WARM_SERVING"
@@ -60,14 +62,21 @@ def begin():
 
         warm_server.serve(*os.environ[SERVING].split())
         return
-    if not (folder := os.environ.get(FOLDER)) or any(map(os.isatty, range(3))):
-        return
-    with open(f"{folder}/start", "rb") as file:  # noqa: PTH123
-        own_python, environment = marshal.load(file)
-    if sys.executable != own_python or _read_at_start(os.environ) != _read_at_start(environment):
-        return
+    for folder in filter(None, map(os.environ.get, (FOLDER, SHARED))):
+        with open(f"{folder}/start", "rb") as file:  # noqa: PTH123
+            python, environment, modules = marshal.load(file)
+        if sys.executable == python and _read_at_start(os.environ) == _read_at_start(environment):
+            _start_warm(folder, environment, modules)
+
+
+def _start_warm(folder, environment, modules):
+    """With `modules`, one server takes any script or `-c`."""
     words = [sys.executable, *sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]]
-    if modules := _imports_of(words[-1]):
+    if modules and sys.argv[0] != "-m":
+        words = [sys.executable, "-c", "exec(__import__('warm_server').main_code())"]
+    else:
+        modules = _imports_of(words[-1])
+    if modules and not any(map(os.isatty, range(3))):
         descriptors = [each for each in map(int, os.listdir("/proc/self/fd")) if _is_open(each)]  # noqa: PTH208
         _stand_in(_connect(folder, words, modules, environment), descriptors)
 
@@ -91,7 +100,7 @@ def _connect(folder, words, modules, environment):
 
 def _stand_in(connection, descriptors):
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _PASSED_ON)  # until there is a fork to take them
-    request = marshal.dumps((descriptors, sys.argv, os.getcwd(), os.umask(0), dict(os.environ)))  # noqa: PTH109
+    request = marshal.dumps((descriptors, sys.argv, sys.orig_argv, os.getcwd(), os.umask(0), dict(os.environ)))  # noqa: PTH109
     numbers = b"".join(each.to_bytes(4, sys.byteorder) for each in descriptors)
     connection.sendmsg([len(request).to_bytes(4, "big")], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)])
     connection.sendall(request)

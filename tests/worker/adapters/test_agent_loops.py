@@ -130,7 +130,7 @@ def _allow_known_differences(framework, theirs, ours, raw):
 
 
 @pytest.mark.parametrize("case", [*SCRIPTS, "adk 1"])
-async def test_the_model_gets_what_the_framework_would_send(case, server, load):
+async def test_the_model_gets_what_the_framework_would_send(case, server, load, share_imports):
     framework = case.split()[0]
     for name in "shop.py", f"with_{framework}.py":
         shutil.copy(REPOSITORY / "tests/cases/agents" / name, name)
@@ -139,6 +139,7 @@ async def test_the_model_gets_what_the_framework_would_send(case, server, load):
         python = environments.environment("google-adk==1.40.0", "litellm==1.114.2")
     else:
         python = environments.frameworks() if is_older else environments.more_frameworks()
+    share_imports(python, f"with_{framework}.py")
     server.script = SCRIPTS[framework]
     own = await asyncio.create_subprocess_exec(python, "-c", f"import with_{framework} as agent; agent.main()")
     assert await own.wait() == 0

@@ -6,8 +6,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("case", sorted(environments.CASES.iterdir()), ids=lambda case: case.name)
-def test_framework_case(case, monkeypatch):
+def test_framework_case(case, monkeypatch, share_imports):
     for name, value in environments.QUIET.items():
         monkeypatch.setenv(name, value)
     python = environments.chainless() if case.name == "chainless" else environments.frameworks()
+    share_imports(python, *sorted(case.glob("*.py")))
     check_case(case, "--python", python)
