@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 from support.driving import driving
 from support.recorded import START, call_events, session_of
 from support.traces import CALLS, HELLO, TRACES, asking, lines, observed, read, sample, summed_up
@@ -242,8 +243,16 @@ ARGUMENTS = st.dictionaries(st.sampled_from(["a", "args", "kwargs", "input_str"]
 MADE = st.tuples(st.sampled_from("ab"), ARGUMENTS, st.sampled_from(["ok", "error", "denied", "timeout"]), VALUES)
 
 
+@pytest.fixture
+def same_examples(monkeypatch):
+    """Hypothesis also draws the constants of whichever of our modules earlier tests happened to import."""
+    monkeypatch.setattr(providers, "_get_local_constants", providers.Constants)
+    monkeypatch.setattr(providers, "CONSTANTS_CACHE", providers.LRUCache(1024))
+
+
 @pytest.mark.slow
-@settings(max_examples=40, deadline=None, suppress_health_check=list(HealthCheck))
+@pytest.mark.usefixtures("same_examples")
+@settings(max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.tuples(st.booleans(), st.lists(MADE, max_size=3)), min_size=1, max_size=14))
 @example([(True, [("a", {}, "ok", "\ufffd")])])
 def test_our_exports_give_the_same_calls(replies):
