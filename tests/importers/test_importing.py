@@ -277,6 +277,22 @@ def test_our_exports_give_the_same_calls(replies):
     assert history.messages(again) == history.messages(original)
 
 
+def test_an_edited_call_with_an_id_of_our_own_comes_back_from_otlp_as_one_call():
+    asked = ev.ToolCall(id="ours", name="brew", arguments='{"cups": 1}', id_invented=True)
+    proposed, validated, *_, started, finished = call_events("ours", START + 1, "brew", {"cups": 1}, "s", result=2)
+    original = session_of(
+        ev.Configured(at=START, config=ev.ModelConfig(model="openai/m")),
+        ev.Prompted(at=START, id="p", text="Tea"),
+        ev.Requested(at=START, id="s"),
+        ev.Replied(at=START + 1, id="s", tool_calls=[asked]),
+        *(proposed, validated, ev.CallDecided(at=started.at, id="ours", verdict="run", by="you", edited={"cups": 2})),
+        *(started, finished),
+    )
+    [again], _ = read(exports.render(original, "otlp"))
+    calls = [(each.proposed.arguments, each.arguments, each.result) for each in again.calls.values()]
+    assert calls == [({"cups": 1}, {"cups": 2}, 2)]
+
+
 @pytest.mark.slow
 async def test_replay_and_the_app_rerun_on_todays_code(start):
     engine = await start(TOOLS)

@@ -69,14 +69,12 @@ class _Conversation:
         self.timeline, self.branch = timeline, branch
         self._messages: list[str] = []
         self._ranges: dict[Step, tuple[int, int]] = {}
-        self.provider_ids: set[str] = set()
         previous = 0
         for entry in branch.entries:
             if isinstance(entry, Step):
                 self._ranges[entry] = previous, len(self._messages)
                 if entry.reply and not entry.reply.error:
                     previous = len(self._messages)
-                    self.provider_ids.update(call.id for call in entry.reply.tool_calls if not call.id_invented)
             self._messages += (as_text(_message(each)) for each in history.messages_of(timeline, branch, entry))
 
     def input_of(self, step: Step) -> Attributes:
@@ -197,7 +195,7 @@ class _Trace:
             "gen_ai.tool.name": call.tool,
             "gen_ai.tool.type": "function",
             "gen_ai.tool.description": (call.spec and call.spec.description) or None,
-            "gen_ai.tool.call.id": call.id if call.id in self._conversation.provider_ids else None,
+            "gen_ai.tool.call.id": call.id if call.in_conversation else None,
             "gen_ai.tool.call.arguments": None if call.arguments is None else cut(call.arguments, _MAX_VALUE, None),
             "gen_ai.tool.call.result": cut(call.result, _MAX_VALUE, None) if call.status == "ok" else None,
             "error.type": error and (error.type or "_OTHER"),
