@@ -317,6 +317,11 @@ def test_a_value_that_proves_to_be_a_secret_later_is_taken_out_of_what_was_writt
     assert not files_holding(["issued-0451"])
 
 
+@pytest.mark.parametrize("written", [ascii, repr, json.dumps, lambda text: json.dumps(ascii(text))])
+def test_a_secret_beyond_ascii_is_hidden_however_python_escapes_it(written):
+    assert Secrets(["sésame-ouvre-€9"]).scrub_text(written("is sésame-ouvre-€9")) == written("is [masked]")
+
+
 def test_a_title_given_later_is_masked():
     session = session_masking()
     record(session, "other", {})

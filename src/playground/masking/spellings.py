@@ -18,7 +18,7 @@ _ONE_SPELLING = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def spellings_of(value: str) -> set[str]:
-    """Return the value as it is, and as `repr`, JSON, HTML and URLs escape it."""
+    """Return the value as it is, and as `repr`, `ascii`, JSON, HTML and URLs escape it."""
     if _ONE_SPELLING.fullmatch(value):
         return {value}
     import html
@@ -39,7 +39,14 @@ def spellings_of(value: str) -> set[str]:
         level = {
             escaped[1:-1]
             for each in level
-            for escaped in (json.dumps(each), json.dumps(each, ensure_ascii=False), repr(each), repr(each + '"')[:-1])
+            for escaped in (
+                json.dumps(each),
+                json.dumps(each, ensure_ascii=False),
+                repr(each),
+                repr(each + '"')[:-1],
+                ascii(each),
+                ascii(each + '"')[:-1],
+            )
         } - found
         found |= level
     return (found | {json.dumps(value)[1:-1].replace("/", "\\/")}) - {""}
