@@ -40,6 +40,15 @@ async def test_a_call_to_a_tool_that_was_never_offered_is_decided_too(providers)
     assert not Path("ran").exists()
 
 
+@pytest.mark.parametrize("rule", [Rule("deny", "wi*", {"n": 1}), Rule("ask", "wipe", {"n": 1})])
+async def test_a_rule_about_arguments_that_only_the_program_can_read_brings_a_question(providers, rule):
+    odd = {"n": 1, "rate": float("nan")}
+    providers.script += [[["wipe", odd], ["other", odd]], "Done."]
+    await watched(program(INLINE), person := Person(Decision("deny")), rules=[rule, Rule("allow", "*")])
+    assert Path("ran").read_text() == "other"
+    assert ["no JSON object" in each.why for each in person.questions] == [True]
+
+
 async def test_a_model_that_keeps_asking_for_what_is_denied_meets_max_steps(providers):
     providers.script += [[["wipe", {}]]]
     run = await watched(program(INLINE), approve="none", max_steps=3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any, Literal, Protocol
 
 from playground.engine import rules
@@ -111,7 +112,11 @@ class Policy:
             holding = next((each for each in self.rules if each.action != "allow"), None)
             return f"The rule `{holding}` could not hold for this traffic." if holding else ""
         for rule in self.rules:
-            if rule.action == "allow" or rule.tool != call.spec.name:
+            if rule.action == "allow":
+                continue
+            if call.is_unread and rule.arguments and any(fnmatchcase(each, rule.tool) for each in _names(call)):
+                return f"Asked because the rule `{rule}` cannot judge arguments that are no JSON object."
+            if rule.tool != call.spec.name:
                 continue
             if (lack := rules.lacked(rule, call.spec)) and not rules.names_a_value(call.values, lack[0]):
                 return f"Asked because the rule `{rule}` names {lack[0]!r}, which this tool does not take."
@@ -120,10 +125,15 @@ class Policy:
     def _first(self, action: str, call: Validated, among: list[Rule] | None = None) -> Rule | None:
         among = [*self.rules, *self.session_rules] if among is None else among
         wanted = (rule for rule in among if rule.action == action)
-        names = list(filter(None, [call.spec.name, call.spec.alias]))  # a tool in a namespace also has its bare name
+        names = _names(call)
         return next(
             (rule for rule in wanted if any(rules.matches(rule, name, rules.judged(call)) for name in names)), None
         )
+
+
+def _names(call: Validated) -> list[str]:
+    """A tool in a namespace also has its bare name."""
+    return list(filter(None, [call.spec.name, call.spec.alias]))
 
 
 @dataclass(frozen=True)

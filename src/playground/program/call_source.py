@@ -30,6 +30,7 @@ class ProgramCall:
         written: The model's arguments. The program judges those as it always does, so only an edit is checked.
         values: The same as a framework has converted them, if the call is at its seam.
         why_fixed: Why the arguments cannot be edited, if they cannot.
+        is_unread: The model's arguments are no JSON object, so `written` holds their text.
 
     Attributes:
         decided: Resolves to True once the call may run, or to False if it has ended without running.
@@ -47,6 +48,7 @@ class ProgramCall:
         values: dict[str, Any] | None = None,
         needs_approval: bool = False,
         why_fixed: str = "",
+        is_unread: bool = False,
     ) -> None:
         self.catalog = Catalog({spec.name: spec})
         self.listeners: list[Callable[[Change], None]] = []
@@ -56,7 +58,7 @@ class ProgramCall:
         self.decided: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self._state, self._spec, self._values = state, spec, written if values is None else values
-        self._needs_approval, self._why_fixed = needs_approval, why_fixed
+        self._needs_approval, self._why_fixed, self._is_unread = needs_approval, why_fixed, is_unread
         self._output = Output(state.runner.settings.max_output_bytes)
         self._watch: Watch = lambda news: None
         self._doubt: asyncio.TimerHandle | None = None
@@ -77,7 +79,13 @@ class ProgramCall:
         values = {name: value for name, value in self._values.items() if name not in removed} | changes
         defaults = {name: value for name, value in self._defaults().items() if name not in values}
         return Validated(
-            self._spec, arguments, context, values | defaults, self._needs_approval, why_fixed=self._why_fixed
+            self._spec,
+            arguments,
+            context,
+            values | defaults,
+            self._needs_approval,
+            why_fixed=self._why_fixed,
+            is_unread=self._is_unread and not (changes or removed),
         )
 
     def _defaults(self) -> dict[str, Any]:

@@ -270,6 +270,7 @@ class Exchange:
                 {"arguments": each.asked.arguments} if written is None else written,
                 dialogue.send,
                 needs_approval=each in insisting,
+                is_unread=written is None,
                 why_fixed=_FIXED
                 if self.is_fixed
                 else ""

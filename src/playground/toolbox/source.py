@@ -36,6 +36,7 @@ class Validated:
         values: What will really run: converted, and with the defaults.
         key: The source's own name for it.
         why_fixed: Why it can only be run or denied, if it cannot be edited or answered.
+        is_unread: The arguments are no JSON object, and a program may yet make sense of them.
     """
 
     spec: ToolSpec
@@ -45,6 +46,7 @@ class Validated:
     needs_approval: bool = False
     key: str = ""
     why_fixed: str = ""
+    is_unread: bool = False
 
 
 class Refused(Exception):
