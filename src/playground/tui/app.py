@@ -21,8 +21,6 @@ from playground.tui.faults import SurvivingApp
 from playground.tui.key_order import KeyOrder
 from playground.tui.main import MainScreen
 
-_WAIT_FOR_TOOLS = 0.03
-
 
 def _palette_provider() -> Any:
     from playground.tui.palette import CommandProvider
@@ -50,6 +48,7 @@ class PlaygroundApp(SurvivingApp):
         if wanted not in names:
             raise UsageError(f"There is no theme called {wanted!r}.{suggestion(wanted, names)}")
         self.theme = names[wanted]
+        self.stylesheet.set_variables(self.get_css_variables())
         if not set(engine.settings.keys) <= set(commands.COMMANDS):
             from playground.tui.help import check_keys
 
@@ -57,6 +56,7 @@ class PlaygroundApp(SurvivingApp):
 
     def get_default_screen(self) -> MainScreen:
         self.main = self.ui.main = self.make_screen()
+        self.main.tools_loading = self._loading
         return self.main
 
     def make_screen(self) -> MainScreen:
@@ -92,10 +92,13 @@ class PlaygroundApp(SurvivingApp):
         except NoWidget:
             return False
 
-    async def on_load(self) -> None:
-        """Tools that have loaded during our own imports are in the first frame."""
+    def on_load(self) -> None:
         self._loading = asyncio.create_task(self.load_tools())
-        await asyncio.wait([self._loading], timeout=_WAIT_FOR_TOOLS)
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """The theme that is chosen at the start is in place before anything is styled."""
+        if self._is_mounted:
+            super().refresh_css(animate)
 
     async def load_tools(self) -> None:
         self.engine.toolbox.servers.audience.sign_in = lambda text: self.engine.session.note(text, severity="warning")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _FRAME = 1 / 15  # how often streamed text and timers are redrawn
 _TYPING = 0.25  # and how often while the user types
 _EXPLAINING = 1.0
+_WAIT_FOR_TOOLS = 0.05
 
 
 def _in_debugger(call: Call) -> bool:
@@ -61,6 +63,7 @@ class MainScreen(Screen[None]):
         super().__init__()
         self.ui = ui
         self.engine = engine
+        self.tools_loading: asyncio.Task[None] | None = None
         self.selected: Selected = None
         self._missing = ""
         """The tool that was selected when a reload took it away, as a save that is half done will."""
@@ -91,7 +94,9 @@ class MainScreen(Screen[None]):
         yield Horizontal(self.tools, self._middle, self.inspector, id="panes")
         yield self.keys
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
+        if self.tools_loading:  # tools that are about to arrive are in the first frame
+            await asyncio.wait([self.tools_loading], timeout=_WAIT_FOR_TOOLS)
         self.sync()
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
