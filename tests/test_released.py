@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from support import COMMAND, PATIENCE, playground, strict, write
 from support.scripted import calls, says
+from support.terminal import at_terminal
 
 RELEASE = Path(__file__).parent / "saved" / "9976071"
 SURFACE, COMMANDS, EVAL = (
@@ -189,3 +190,13 @@ def test_the_public_names_and_an_adapter_still_work(monkeypatch):
     write("tools/kit.py", f"import acme\nfrom playground import {', '.join(SURFACE['names'])}\n\nkit = acme.Kit()\n")
     monkeypatch.setenv("PYTHONPATH", str(Path("site").resolve()), prepend=os.pathsep)
     assert output("call", "double", "n=4", "--json")["result"] == 8
+
+
+@pytest.mark.slow
+def test_an_export_that_was_only_looked_at_leaves_no_copy_and_no_word_of_a_loss():
+    then_say = ["sh", "-c", '"$@"; echo ended with $?', "sh", *COMMAND]
+    with at_terminal("--resume", f"exports/{CHAT}.json", "--tools", "tools", command=then_say) as terminal:
+        terminal.expect("is an export")
+        terminal.send("\x11")
+        assert "could not be saved" not in terminal.expect("ended with 0")
+    assert sorted(each.stem for each in Path("sessions").glob("*.jsonl")) == SESSIONS

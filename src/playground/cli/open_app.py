@@ -46,8 +46,6 @@ def run(args: Namespace, settings: Settings) -> int:
 
 def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
     gc.disable()  # imports make no garbage, and what they make lives as long as the process
-    from playground.sessions.entries import Note
-
     app = make_app()
     gc.freeze()
     gc.enable()
@@ -57,6 +55,6 @@ def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
     engine = app.engine
     if engine.session.is_saved:
         tell(f"Saved. To {'go on' if resumable else 'look at it again'}: playground --resume {engine.timeline.id}")
-    elif any(not isinstance(entry, Note) for entry in engine.timeline.entries):
+    elif engine.session.has_begun:
         tell(f"The session could not be saved to {engine.session.path}.")
     return app.return_code or 0

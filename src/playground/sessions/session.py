@@ -55,9 +55,11 @@ class Session:
         """How many of the timeline's events the file had when it was opened, and has now."""
         self._late: LateSecrets | None = None
         self._ready: tuple[ev.Event, store.Writer, bytes, int] | None = None
-        self._begun = self._failing = self._is_due = self._closed_whole = False
+        self._failing = self._is_due = self._closed_whole = False
+        self.has_begun = False
+        """Whether it should have a file. A copy has none until something is asked or called."""
         if saved and self._take_over(saved):
-            self.timeline, self.path, self._begun = saved.timeline, saved.path, True
+            self.timeline, self.path, self.has_begun = saved.timeline, saved.path, True
             self._inherited = self._written = len(saved.timeline.events)
             self._mask_inherited()
         else:
@@ -110,7 +112,7 @@ class Session:
     def append(self, event: ev.Event, soon: bool = False) -> Entry | None:
         """With `soon` it is written with the next event, or else after a moment."""
         entry = self._record(event)
-        self._begun = self._begun or isinstance(event, ev.Prompted | ev.Requested | ev.CallProposed | ev.Titled)
+        self.has_begun = self.has_begun or isinstance(event, ev.Prompted | ev.Requested | ev.CallProposed | ev.Titled)
         if not soon:
             self._flush()
         elif not self._is_due:
@@ -158,7 +160,7 @@ class Session:
 
     def _flush(self, closing: bool = False) -> None:
         """What cannot be written is kept, and tried again with the next event."""
-        if not (self._save and self._begun):
+        if not (self._save and self.has_begun):
             return
         try:
             writer = self._sound_writer()
