@@ -336,7 +336,8 @@ async def an_agent(start, model, providers, monkeypatch):
     replies = itertools.cycle(
         [calls(("stock", {"sku": "a"}), ("order", {"number": 1})), calls(("transfer_to_back", {}))]
     )
-    model.otherwise = lambda request: next(replies)
+    at_the_back = calls(("stock", {"name": "a"}), ("order", {"number": 1}))
+    model.otherwise = lambda request: at_the_back if "back desk" in str(request) else next(replies)
     engine = await start(tools=["with_openai_agents.py"], python=environments.frameworks(), import_timeout=120)
     async with driving(engine, (110, 30)) as user:
         yield user, WayMasher, ["agent.open", "arrive"], {"ChoiceDialog", "approval"}
