@@ -1,6 +1,7 @@
 """Any of the processes may be killed at any point."""
 
 import asyncio
+import contextlib
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from support.driving import driving, running
 from support.programs import program
 from support.scripted import calls, says
 from support.serving import connected, said
+from support.site.warm_start import SERVING
 from support.terminal import at_terminal
 
 from playground.engine.approval import Decision
@@ -39,7 +41,14 @@ def descendants(pid):
     found = {pid}
     while more := {int(each[0]) for each in table if int(each[1]) in found} - found:
         found |= more
-    return found
+    return {each for each in found if not is_warm_server(each)}
+
+
+def is_warm_server(pid):
+    """The first process to need one starts it, and it stays for the other tests."""
+    with contextlib.suppress(OSError):
+        return f"{SERVING}=".encode() in Path(f"/proc/{pid}/environ").read_bytes()
+    return False
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP])
