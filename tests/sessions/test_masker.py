@@ -238,6 +238,7 @@ def test_a_new_field_is_masked_unless_it_is_declared_safe():
         (SECRET, [], json.dumps(json.dumps(json.dumps(SECRET)))),
         ("zebra9137", [], {"zebra9137": 1}),
         ("9137", [], [9137]),
+        ("zebra\ud83d\ude00", [], ["zebra\ud83d\ude00", float("nan")]),
         ("zebra9137", [], "it began zebra91..."),
         ("zebra9137", [], "…bra9137"),
         ("zebra9137", [], "zebra\n[Cut after 5 characters]"),

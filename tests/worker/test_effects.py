@@ -35,8 +35,10 @@ BODY_DELAY_MS = 50
         ('INSERT INTO t ("a") VALUES (1, "bob")', 'INSERT INTO t ("a") VALUES (?, ?)'),
         ("DELETE FROM t WHERE id IN (1, 2, 3, 4, 5)", "DELETE FROM t WHERE id IN (?, …)"),
         (b"SELECT '" + b"long" * 5000 + b"'", "SELECT ?"),
+        ("SELECT 1 FROM t WHERE pin = 'pri'#vate'", "SELECT ? FROM t WHERE pin = ?"),
+        ("UPDATE t SET pin = 'p'riva'te' WHERE id = 1", "UPDATE t SET pin = ?"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_statement_loses_its_values(sql, summary):
     assert summaries.statement(sql) == summary

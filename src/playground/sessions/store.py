@@ -67,7 +67,7 @@ def dump_event(event: Any) -> str:
     try:
         return _encoder.encode(event)
     except ValueError:
-        return _encoder.encode(json.loads(json.dumps(event, default=_plain), parse_constant=str))
+        return _encoder.encode(json.loads(json.dumps(event, ensure_ascii=False, default=_plain), parse_constant=str))
 
 
 def dump_gently(event: ev.Event) -> str:

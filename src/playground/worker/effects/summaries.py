@@ -47,6 +47,10 @@ def statement(sql: str | bytes) -> str:
 
 @functools.lru_cache(256)
 def _statement(sql: str) -> str:
+    texts = [part for part in _SQL_PART.finditer(sql) if part["value"] and "'" in part[0][:2]]
+    if any(_is_broken(part) for part in texts):
+        sql = f"{sql[: texts[0].start()]}?"
+
     def replace(part: re.Match[str]) -> str:
         # SQLite and MySQL take text in double quotes as a value, where it names no column.
         may_be_value = part["quoted"] and sql[part.end() : part.end() + 1] != "."
@@ -55,6 +59,12 @@ def _statement(sql: str) -> str:
 
     text = _VALUE_LIST.sub(r"\1, …", " ".join(_SQL_PART.sub(replace, sql).split()))
     return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} … {text[-_LONGEST // 2 :]}"
+
+
+def _is_broken(text: re.Match[str]) -> bool:
+    """Whether a value seems to have been pasted in with a quote of its own, so that its end cannot be told."""
+    is_open = text[0].count("'") % 2 == 1 and "\\'" not in text[0] and len(text.string) < _MOST_READ
+    return is_open or text.string[text.end() : text.end() + 1].isalnum()
 
 
 def command(given: Any) -> str:
