@@ -210,6 +210,11 @@ def test_differences_by_path(old, new, ignore, paths):
     assert [each.path for each in differences(*outcomes, Ignored(ignore, "t"))] == paths
 
 
+def test_a_number_that_json_lacks_is_the_same_as_its_stored_name():
+    old, new = ({"status": "ok", "result": each} for each in (["NaN", "Infinity"], [float("nan"), float("-inf")]))
+    assert [each.path for each in differences(old, new, Ignored([], "look"))] == ["result[1]"]
+
+
 def test_no_ignored_path_hides_a_failure():
     raised = {"status": "error", "error": {"type": "KeyError", "message": "a"}}
     other = {"status": "error", "error": {"type": "OSError", "message": "b"}}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -91,6 +92,8 @@ def _same(old: Any, new: Any) -> bool:
     """1, 1.0 and true all differ, as the model reads them differently. What was masked matches anything."""
     if isinstance(old, str) and MASK in old and new is not ABSENT:
         return old == MASK or (isinstance(new, str) and _fills(old.split(MASK), new))
+    if isinstance(new, float) and not math.isfinite(new):  # a file has its name
+        return str(old) in (str(new), json.dumps(new))
     return type(old) is type(new) and not isinstance(old, dict | list) and bool(old == new)
 
 
