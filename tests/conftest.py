@@ -8,8 +8,10 @@ from support.scripted import ScriptedModel
 from support.tiny_model import Hub
 
 from playground.engine.engine import open_engine
+from playground.masking.secrets import Secrets
 from playground.models.client import Models
 from playground.models.local.servers import LocalModels
+from playground.sessions import known_keys
 from playground.settings import Settings
 
 pytest_plugins = ["support.bench", "support.programs", "support.warm"]
@@ -45,6 +47,12 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_known_keys(monkeypatch):
+    """A key that an earlier test taught this process would hide a failure to find it, and slow all masking."""
+    monkeypatch.setattr(known_keys, "known", Secrets())
 
 
 @pytest.fixture
