@@ -186,7 +186,7 @@ def test_the_skills_commands_lead_from_a_failure_to_a_passing_test(way_in, faile
     playground("call", "share", "n=0") if way_in == "call" else failed_program("--approve", "all")
     assert "return 12 / people" in list(follow(find))[-1].stdout
     assert "people = 0" in next(follow(read)).stdout
-    write("tools/kit.py", FIXED)
+    write("tools/kit.py", KIT.replace("people = n", "people = n or 1"))  # the call before it gives what it gave
     for done in follow(rerun + (save_calls if way_in == "call" else save_run)):
         assert done.returncode == 0, done.stdout + done.stderr
     assert ("1 passed" if way_in == "call" else "the test passes") in done.stdout + done.stderr
