@@ -317,7 +317,8 @@ class WayMasher(Masher):
                 await self.settle()
                 await self.until(lambda: self.app.screen is not main or not main._commands_running[scene])
             if scene == "session.import" and self.app.screen is not main:
-                await self.user.gets_dialog()
+                await self.until(lambda: self.app.screen is main or self.app.screen.focused)
+                assert self.app.screen is main or self.app.screen.focused  # an earlier Esc may have closed it
                 await self.user.types("traces.jsonl")
                 self.press("enter")
                 await self.until(lambda: type(self.app.screen).__name__ == "ImportDialog")
