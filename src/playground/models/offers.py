@@ -5,11 +5,12 @@ from __future__ import annotations
 import datetime
 import functools
 import importlib.util
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from playground.errors import UsageError
 from playground.models import keys
@@ -54,7 +55,7 @@ def table() -> dict[str, dict[str, Any]]:
     """Read as a file, as importing LiteLLM would keep the picker empty for seconds."""
     spec = importlib.util.find_spec("litellm")
     assert spec and spec.origin
-    rows: dict[str, dict[str, Any]] = json.loads(
+    rows: dict[str, dict[str, Any]] = msgspec.json.decode(
         Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
     )
     return {name: row for name, row in rows.items() if row.get("mode") in ("chat", "responses")}

@@ -177,7 +177,7 @@ class ConversationLog:
 
     def record_sent(self, call: Call, text: str) -> None:
         if call.finished and call.finished.sent != text and call.id in self._session.timeline.calls:
-            self._session.append(ev.CallSent(id=call.id, sent=text))
+            self._session.append(ev.CallSent(id=call.id, sent=text), soon=True)
 
     def _never_reached_its_tool(self, expected: Expected, result: Result) -> Call:
         """For a call that was left to a framework, which then answered it without running anything."""

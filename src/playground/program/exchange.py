@@ -163,7 +163,7 @@ class Exchange:
             event = replied(step.id, reply, ids, prices.cost(step.config.model or "", reply.tokens), **more)
         except MALFORMED:  # a member of the wrong type
             event = replied(step.id, Reply(calls=reply.calls), ids, None, **more)
-        self.state.runner.session.append(event)
+        self.state.runner.session.append(event, soon=bool(reply.calls))
         for call in reply.hosted:
             self.log.note(
                 self.conversation, f"The provider ran {call_line(call.name, call.parsed(), 200)}", kind="hosted"

@@ -40,7 +40,7 @@ class GeneratedLog:
     def _store(self) -> None:
         if self._waiting or self._utc_offset != self._generated.utc_offset:
             ids, self._waiting, self._utc_offset = self._waiting, [], self._generated.utc_offset
-            self._session.append(ev.ValuesGenerated(ids=ids, utc_offset=self._utc_offset))
+            self._session.append(ev.ValuesGenerated(ids=ids, utc_offset=self._utc_offset), soon=True)
 
     def close(self) -> None:
         self._session.listeners.remove(self._search)

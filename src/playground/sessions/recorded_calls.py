@@ -39,13 +39,17 @@ def parts_of(data: Any, outer_id: str = "") -> Iterator[RecordedPart]:
         elif isinstance(data.get("properties"), dict):
             yield RecordedPart("schema", data, "properties")
         else:
+            own_id = _text(data, "id")
             for item in data.values():
-                if isinstance(item, dict | list):
-                    yield from parts_of(item, _text(data, "id"))
+                if isinstance(item, (dict, list)):
+                    yield from parts_of(item, own_id)
 
 
 def _text(data: dict[str, Any], *members: str) -> str:
-    return next((data[member] for member in members if isinstance(data.get(member), str)), "")
+    for member in members:
+        if member in data and isinstance(text := data[member], str):
+            return text
+    return ""
 
 
 def _first(data: dict[str, Any], members: tuple[str, ...]) -> str:

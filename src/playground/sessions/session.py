@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import operator
 import os
 import re
 import time
@@ -264,7 +265,10 @@ def masked_again(timeline: Timeline, settings: Settings) -> Timeline:
     masker = _masker(settings)
     for event in timeline.events:
         masker.learn(event)
-    masked = Timeline(map(masker.mask, timeline.events))
+    events = [masker.mask_and_dump(each, store.dump_event)[0] for each in timeline.events]  # quicker than `mask`
+    if all(map(operator.is_, events, timeline.events)):
+        return timeline
+    masked = Timeline(events)
     masked.id = timeline.id
     return masked
 

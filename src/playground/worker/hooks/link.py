@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from playground.ipc.program_messages import ProgramEvent, ProgramRequest, Requesting
 
 _GONE = "the playground has ended, so nothing can be approved. The program was stopped."
-_BLOCK = 2048
+_BLOCKS = 32_768, 2_048
 _numbers = itertools.count()
 _path = os.environ.get(SOCKET, "")
 on_stop_watching: Callable[[str], object] = lambda call: None  # noqa: E731
@@ -47,8 +47,9 @@ class _Link:
         """Each request repeats the conversation so far, which the host has already."""
         with self._requesting:
             body, last, same = event["body"], self._last_body, 0
-            while same + _BLOCK <= len(last) and body.startswith(last[same : same + _BLOCK], same):
-                same += _BLOCK
+            for block in _BLOCKS:
+                while same + block <= len(last) and body.startswith(last[same : same + block], same):
+                    same += block
             self._last_body = ""  # if it is interrupted, the host may or may not have got it
             self.channel.send(event | {"body": body[same:], "repeats": same})
             self._last_body = body

@@ -135,8 +135,9 @@ class Relay:
         self._send = send
         body = self._sent if self._has_json and self._sent else b""
         is_candidate = self._is_poll or SIGN_OF_A_REQUEST.search(body)
-        if is_candidate and (SIGN_OF_TOOLS.search(body) or link.is_reachable()):
-            answer = await self._ask(self._announcement(body))
+        has_tools = bool(is_candidate and SIGN_OF_TOOLS.search(body))
+        if has_tools or (is_candidate and link.is_reachable()):
+            answer = await self._ask(self._announcement(body, has_tools))
             if answer["op"] != "go_on":
                 self._is_watched = True
                 note_provider(self._address)
@@ -148,7 +149,7 @@ class Relay:
         await self._fetch(None, None)
         await self._inspect(reads_whole)
 
-    def _announcement(self, body: bytes) -> ProgramEvent:
+    def _announcement(self, body: bytes, has_tools: bool) -> ProgramEvent:
         with link.ours("reading a request"):
             from playground.masking.credentials import provider_keys
 
@@ -168,7 +169,7 @@ class Relay:
             "wants_stream": query.get("stream") == "true",
             "agent": seams.take_agent(),
             "is_fixed": aws_signing.is_fixed(self._headers),
-            "handling": seams.take_promise() if SIGN_OF_TOOLS.search(body) else {},
+            "handling": seams.take_promise() if has_tools else {},
             "inside": inside.id if inside else None,
             "after": latest_request.get(),
             "inbound": servers.inbound_request(),

@@ -10,13 +10,15 @@ import math
 import pickle
 from collections.abc import Iterable
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playground.authoring.values import TooLarge, to_json
 from playground.ipc.outcome import Outcome, Status
-from playground.ipc.program_messages import GiveInstead
 from playground.worker import failures, pauses, variables
 from playground.worker.execution.conversion import outcome_of
+
+if TYPE_CHECKING:
+    from playground.ipc.program_messages import GiveInstead
 
 _LARGEST_KEEPSAKE = 5_000_000
 _STOPS = ("CancelledError", "KeyboardInterrupt", "BdbQuit", "GeneratorExit")
