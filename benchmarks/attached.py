@@ -90,7 +90,7 @@ def long_program() -> Iterator[Figure]:
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     run = [PLAYGROUND, "run", "--approve", "all"]
-    alone, live, replay = medians(3, cost, lambda: cost(*run, "--"), lambda: cost(*run, "--replay", "last", "--"))
+    alone, live, replay = medians(7, cost, lambda: cost(*run, "--"), lambda: cost(*run, "--replay", "last", "--"))
     server.close()
     yield Figure("CPU time of a 200-turn program under `run`", live, "s", 1.5, alone, "alone")
     yield Figure("The same under `run --replay`", replay, "s", 1.5, alone, "alone")

@@ -81,7 +81,7 @@ def endurance() -> Iterator[Figure]:
             terminal.send(key)
             terminal.expect(text)
             terminal.send(ESCAPE)
-            if f"edit_{number:04}" not in terminal.expect("providers"):  # the reload may have ended first
+            if f"edit_{number:04}" not in terminal.expect("mock"):  # the reload may have ended first
                 terminal.expect(f"edit_{number:04}")
         terminal.idle(1)
         return megabytes(terminal)

@@ -310,7 +310,8 @@ class Exchange:
         untold = "\n".join(f"{amendment.calls[number].name}: {each.text}" for number, each in amendment.results.items())
         whole = format.changed(incoming.whole, changes, untold) if changes else None
         answer = self._delivery(dialogue, status, first, incoming, whole)
-        self.delivered, seen = whole or incoming.whole, incoming.reply
+        self.delivered = whole or incoming.whole
+        seen = reply = incoming.reply
         if answer["data"] is not None and (changes or first is not incoming):
             seen = IncomingReply.of(
                 format, answer["content_type"], bytes(first.passed) + answer["data"].encode("latin-1")
@@ -318,7 +319,7 @@ class Exchange:
             if changes or first.passed:
                 amendment.reply = format.as_history(incoming.whole, self.request.body)
         conversation.thread = format.thread(self.request.url, incoming.whole) or conversation.thread
-        amendment.seen, amendment.reply_id, amendment.thread = seen, incoming.reply.id, conversation.thread
+        amendment.seen, amendment.reply_id, amendment.thread = seen, reply.id, conversation.thread
         for earlier in conversation.amendments:
             earlier.is_delivered = True
         if (changes or amendment.rounds) and not self.is_fixed:

@@ -52,7 +52,9 @@ class Ids:
         digits = _digits(text)
         for known in self._recent, self._earlier:
             for end in digits[:_SHORTEST], digits[-_SHORTEST:]:
-                if digits in (ids := known.get(end, ())):
+                if not (ids := known.get(end)):
+                    continue
+                if digits in ids:
                     return digits
                 if found := next((each for each in ids if each.startswith(digits) or each.endswith(digits)), None):
                     return found

@@ -25,7 +25,7 @@ from playground.tui.widgets.page import Page
 from playground.tui.widgets.styled_text import diff_text, plain
 
 _SOURCE_LINES = 120
-WHOLE = {"size": 20_000, "lines": 600}
+WHOLE = {"size": 20_000, "lines": 300}
 
 
 def tool_page(page: Page, spec: ToolSpec, mock: StandIn | None) -> None:
