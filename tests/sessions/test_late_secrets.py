@@ -13,6 +13,7 @@ from playground.ipc.definition import ToolSpec
 from playground.masking.spellings import Spellings
 from playground.sessions import events as ev
 from playground.sessions import late_secrets, store
+from playground.sessions.event_json import dump_event
 from playground.sessions.session import Session
 from playground.settings import Settings
 
@@ -65,7 +66,7 @@ def test_a_torn_line_loses_it_and_a_line_of_a_newer_release_stays():
     session, newer = holding_the_secret(), '{"at": 1, "type": "from_the_future"}\n'
     session.close()
     with session.path.open("a") as file:
-        file.write(newer + store.dump_event(ev.Titled(title=SECRET))[:-2])
+        file.write(newer + dump_event(ev.Titled(title=SECRET))[:-2])
     call(Session(Settings(), store.read(session.path)), "login", arguments={"password": SECRET})
     assert not is_stored()
     assert is_stored(newer)

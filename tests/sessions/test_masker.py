@@ -13,6 +13,7 @@ from playground.errors import UsageError
 from playground.masking.secrets import Secrets
 from playground.sessions import events as ev
 from playground.sessions import store
+from playground.sessions.event_json import dump_event
 from playground.sessions.masker import Masker
 
 TOOLS = """
@@ -252,4 +253,4 @@ def test_the_search_of_an_events_json_misses_nothing_that_a_walk_would_mask(secr
     masker = Masker(fields)
     masker.secrets.add([*(f"other-{number}-key" for number in range(others)), secret])
     event = ev.CallFinished(id="c", status="ok", result=result)
-    assert "[masked]" in masker.mask_and_dump(event, store.dump_event)[1]
+    assert "[masked]" in masker.mask_and_dump(event, dump_event)[1]

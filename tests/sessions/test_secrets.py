@@ -27,6 +27,7 @@ from playground.replay.recorded import of_session
 from playground.replay.saved_case import save_case
 from playground.sessions import events as ev
 from playground.sessions import store
+from playground.sessions.event_json import dump_event
 from playground.sessions.session import Session
 from playground.settings import Settings
 
@@ -220,7 +221,7 @@ async def test_a_secret_on_every_road_through_a_real_worker_is_in_no_file(start,
     engine.configure(api_base=address)
     engine.configure(api_base=model.url)
     engine.session.append(ev.Titled(title=" ".join(cores)))
-    in_memory = store.dump_event(engine.timeline.events[:-1])
+    in_memory = dump_event(engine.timeline.events[:-1])
     assert [road for road, core in planted.items() if core not in in_memory] == []
 
     write_everything(engine.session, engine.settings)

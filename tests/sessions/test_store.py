@@ -19,6 +19,7 @@ from playground import exports
 from playground.files.text_files import write_whole
 from playground.sessions import events as ev
 from playground.sessions import history, listing, store
+from playground.sessions.event_json import dump_event, dump_gently
 from playground.sessions.session import Session
 from playground.settings import Settings
 
@@ -390,4 +391,4 @@ LEAVES = st.none() | st.integers() | st.floats() | st.text(st.characters(), max_
 @example([1e16, 1e-5, 2**70, "\ud800"])
 def test_the_quick_encoder_writes_what_the_slow_one_does(value):
     event = ev.CallFinished(id="a", status="ok", result=value, error=ev.Failure(type="Oops", message=""))
-    assert store.dump_event(event) == store.dump_gently(event)
+    assert dump_event(event) == dump_gently(event)

@@ -8,7 +8,7 @@ from typing import Any
 
 from playground.sessions import attachments, history
 from playground.sessions import events as ev
-from playground.sessions.store import dump_event
+from playground.sessions.event_json import dump_event
 from playground.sessions.timeline import Timeline
 from playground.text import as_json
 

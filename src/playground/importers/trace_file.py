@@ -23,6 +23,7 @@ from playground.importers.tool_masks import ToolMasks
 from playground.sessions import events as ev
 from playground.sessions import git_ignore, known_keys, store
 from playground.sessions.entries import FAILED, Call, Prompt, Step
+from playground.sessions.event_json import dump_event, dump_gently
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
@@ -200,7 +201,7 @@ class TraceFile:
     def _read_own(self, text: str) -> None:
         saved = store.read(self.path, text.encode())
         self._problems += saved.problems
-        name = session_id("".join(store.dump_gently(each) for each in saved.timeline.events if each.type != "finished"))
+        name = session_id("".join(dump_gently(each) for each in saved.timeline.events if each.type != "finished"))
         events: list[ev.Event] = [ev.SessionStarted(at=saved.timeline.started, id=name)]
         for event in saved.timeline.events:
             if event.type != "session":
@@ -272,7 +273,7 @@ class TraceFile:
             masker.learn(event)
             if event.type == "tools":  # a recorded definition has no masks
                 masker.know_tools(self._masks.specs)
-        masked = [masker.mask_and_dump(each, store.dump_event) for each in events]
+        masked = [masker.mask_and_dump(each, dump_event) for each in events]
         timeline = Timeline(event for event, _ in masked)
         refusal = self._masks.refusal({call.tool for call in timeline.calls.values()})
         return ImportedSession(timeline, [text for _, text in masked], refusal, self._make_folder)

@@ -10,6 +10,7 @@ from typing import Any
 
 from playground.sessions import store
 from playground.sessions.entries import Prompt
+from playground.sessions.event_json import dump_event
 from playground.sessions.timeline import Timeline, Totals
 from playground.text import count
 
@@ -96,7 +97,7 @@ def summarize(saved: store.Saved) -> Summary:
         values += [call.tool, call.status, call.arguments, call.result]
         values += [call.error.type, call.error.message] if call.error else []
     # A query is matched word by word, so each distinct word is kept once, however large the values are.
-    texts = (each if isinstance(each, str) else store.dump_event(each).replace(",", ", ") for each in values if each)
+    texts = (each if isinstance(each, str) else dump_event(each).replace(",", ", ") for each in values if each)
     words = {word for text in texts for word in text.casefold().split()}
     return Summary(
         saved.path,

@@ -18,6 +18,7 @@ from playground.masking.secrets import MASK
 from playground.sessions import events as ev
 from playground.sessions import known_keys, store
 from playground.sessions.entries import Entry
+from playground.sessions.event_json import dump_event, dump_gently
 from playground.sessions.late_secrets import LateSecrets
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
@@ -143,7 +144,7 @@ class Session:
         def prepared(writer: store.Writer) -> tuple[ev.Event, store.Writer, bytes, int]:
             self.masker.learn(event)
             knowledge = self.masker.knowledge
-            return event, writer, writer.line_for(store.dump_gently(writer.attach(self.masker.mask(event)))), knowledge
+            return event, writer, writer.line_for(dump_gently(writer.attach(self.masker.mask(event)))), knowledge
 
         with contextlib.suppress(OSError):  # `append` will meet it again, and report it
             if self._writer:
@@ -215,7 +216,7 @@ class Session:
             if ready[3] == self.masker.knowledge:
                 return ready[2]
             writer.discard(ready[2])
-        masked, text = self.masker.mask_and_dump(event, store.dump_event)
+        masked, text = self.masker.mask_and_dump(event, dump_event)
         writer.attach(masked)
         return writer.line_for(text)
 
@@ -265,7 +266,7 @@ def masked_again(timeline: Timeline, settings: Settings) -> Timeline:
     masker = _masker(settings)
     for event in timeline.events:
         masker.learn(event)
-    events = [masker.mask_and_dump(each, store.dump_event)[0] for each in timeline.events]  # quicker than `mask`
+    events = [masker.mask_and_dump(each, dump_event)[0] for each in timeline.events]  # quicker than `mask`
     if all(map(operator.is_, events, timeline.events)):
         return timeline
     masked = Timeline(events)

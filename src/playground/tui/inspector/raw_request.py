@@ -9,8 +9,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual.widget import Widget
 
-from playground.sessions import history, store
+from playground.sessions import history
 from playground.sessions.entries import Step
+from playground.sessions.event_json import dump_event
 from playground.sessions.recorded_requests import body_of
 from playground.sessions.timeline import Timeline
 from playground.tui.inspector.pages import WHOLE
@@ -31,7 +32,7 @@ def raw_exchange(timeline: Timeline, step: Step, first: int | None = None) -> di
     if step.recorded:
         theirs = step.reply.recorded if step.reply else None
         return {"request": body_of(timeline, step), "reply": theirs and theirs.body}
-    stored = json.loads(store.dump_event(step.reply))
+    stored = json.loads(dump_event(step.reply))
     reply = stored and {name: value for name, value in stored.items() if name not in ("type", "id", "at")}
     return {"request": history.request(timeline, step, first=first), "reply": reply}
 
