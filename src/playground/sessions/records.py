@@ -28,10 +28,7 @@ class _Checked(msgspec.StructMeta):
     if not TYPE_CHECKING:
 
         def __call__(cls, /, **fields):
-            try:
-                return msgspec.convert(fields, cls, strict=False)
-            except msgspec.ValidationError:
-                return cls.read(fields)
+            return cls.read(fields)
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)

@@ -62,8 +62,7 @@ def _attach(event: ev.Event, path: Path) -> None:
 def write_new(path: Path, events: Iterable[ev.Event], texts: Iterable[str]) -> None:
     """Write a whole session in one step, from its masked events and their JSON. Raises `OSError`."""
     for event in events:
-        if event.type == "finished":
-            _attach(event, path)
+        _attach(event, path)
     data = b"\n".join([*(_line_for(text, path) for text in texts), b""])
     folder, slash, name = str(path).rpartition(os.sep)
     draft = f"{folder}{slash}.{name.removesuffix(SUFFIX)}.{os.getpid()}.part"
