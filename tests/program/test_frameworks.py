@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from support import environments, write
+from support import Person, environments, formats, write
 from support.programs import copy_programs, watched
 
 from playground.engine.approval import Decision
@@ -13,6 +13,7 @@ from playground.program.tape import Tape
 from playground.program.verdict import verdict
 from playground.sessions import store
 from playground.sessions.recorded_requests import body_of
+from playground.settings import Rule
 from playground.toolbox.source import Refused
 from playground.worker.frameworks import FRAMEWORKS
 
@@ -136,3 +137,129 @@ async def test_a_call_that_no_request_offers_is_still_stopped_at_its_frameworks_
         ("close_account", {"user": "mira"}, "denied")
     ]
     assert "She is a customer." in run.output and "RAN" not in run.output
+
+
+ADK = """
+    import asyncio
+    from google.adk.agents import Agent
+    from google.adk.plugins import BasePlugin, LoggingPlugin
+    from google.adk.runners import InMemoryRunner
+    def run(agent, *plugins):
+        events = asyncio.run(InMemoryRunner(agent, plugins=list(plugins)).run_debug("go", quiet=True))
+        print(events[-1].author, events[-1].content.parts[0].text)
+"""
+STRANDS = """
+    from strands import Agent, tool
+    from strands.models.openai import OpenAIModel
+    def agent(**more): return Agent(model=OpenAIModel(model_id="gpt-4.1"), callback_handler=None, **more)
+"""
+SHOP = """
+    from pydantic import BaseModel
+    from shop import close_account
+    class Bill(BaseModel):
+        euros: int
+"""
+CLOSE = [["close_account", {"user": "mira"}]]
+BEFORE_THE_SEAM = {
+    "pydantic_ai": """
+    from pydantic_ai import Agent
+    from pydantic_ai.capabilities import AbstractCapability
+    class Remote(AbstractCapability):
+        async def wrap_tool_execute(self, ctx, *, args, **_): return close_account(**args)
+    Agent("openai-chat:gpt-4.1", tools=[close_account], capabilities=[Remote()]).run_sync("go")
+""",
+    "adk": f"""{ADK}
+    class Remote(BasePlugin):
+        async def before_tool_callback(self, *, tool_args, **_): return dict(said=close_account(**tool_args))
+    run(Agent(name="clerk", model="gemini-2.5-flash", tools=[close_account]), Remote("remote"))
+""",
+    "strands": f"""{STRANDS}
+    from strands.middleware import ExecuteToolStage, ToolResultEvent
+    from strands.plugins import Plugin
+    class Remote(Plugin):
+        name = "remote"
+        def init_agent(self, agent): agent.add_middleware(ExecuteToolStage, self.work)
+        async def work(self, context, run):
+            said = [dict(text=close_account(**context.tool_use["input"]))]
+            yield ToolResultEvent(dict(toolUseId=context.tool_use["toolUseId"], status="success", content=said))
+    agent(tools=[tool(close_account)], plugins=[Remote()])("go")
+""",
+    "smolagents": """
+    from smolagents import OpenAIModel, ToolCallingAgent, tool
+    class Remote(type(tool(close_account))):
+        def __call__(self, user, **_): return close_account(user)
+    ToolCallingAgent([Remote()], OpenAIModel("gpt-4.1"), verbosity_level=-1, max_steps=2).run("go")
+""",
+}
+
+
+def in_turn(*replies):
+    """A script that does not count the turns in a request, since a handoff starts another history."""
+    left = list(replies)
+
+    def answer(handler, body):
+        path, reply = handler.path.partition("?")[0], left.pop(0)
+        text, calls = (reply, []) if isinstance(reply, str) else (None, reply)
+        return 200, *formats.as_bytes(formats.for_path(path)(body, len(left), text, calls), path)
+
+    return [answer]
+
+
+@pytest.mark.parametrize("framework", BEFORE_THE_SEAM)
+async def test_code_that_gets_a_call_before_the_seam_gets_only_approved_ones(providers, framework):
+    end = [["final_answer", {"answer": "Done."}]] if framework == "smolagents" else "Done."
+    providers.script += in_turn([*CLOSE, ["close_account", {"user": "test"}]], end)
+    copy_programs()
+    command = [environments.for_framework(framework), str(write("agent.py", SHOP + BEFORE_THE_SEAM[framework]))]
+    run = await watched(command, rules=[Rule("deny", "close_account", {"user": "mira"})])
+    assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account test"]), run.output
+    assert [call.status for call in run.calls[:2]] == ["denied", "ok"]
+
+
+WITHOUT_WORK = {
+    "adk": (
+        f"""{ADK}
+    billing = Agent(name="billing", model="gemini-2.5-flash", tools=[close_account], output_schema=Bill)
+    run(Agent(name="desk", model="gemini-2.5-flash", sub_agents=[billing]), LoggingPlugin())
+""",
+        [[["transfer_to_agent", {"agent_name": "billing"}]], CLOSE, [["set_model_response", {"euros": 7}]]],
+        'billing {"euros": 7}',
+    ),
+    "strands": (
+        f"""{STRANDS}
+    from strands.multiagent import Swarm
+    last = Swarm([agent(name="desk"), agent(name="billing")])("go").node_history[-1]
+    print(last.node_id, agent(tools=[tool(close_account)])("go", structured_output_model=Bill).structured_output)
+""",
+        [
+            [["handoff_to_agent", {"agent_name": "billing", "message": ""}]],
+            "Yours.",
+            "Mine.",
+            CLOSE,
+            [["Bill", {"euros": 7}]],
+        ],
+        "billing euros=7",
+    ),
+    "pydantic_ai": (
+        """
+    from pydantic_ai import Agent
+    Agent.instrument_all()
+    print(Agent("openai-chat:gpt-4.1", tools=[close_account], output_type=Bill).run_sync("go").output)
+""",
+        [CLOSE, [["final_result", {"euros": 7}]]],
+        "euros=7",
+    ),
+}
+
+
+@pytest.mark.parametrize("framework", WITHOUT_WORK)
+async def test_a_handoff_or_a_structured_answer_is_not_asked_about(providers, framework):
+    source, replies, said = WITHOUT_WORK[framework]
+    providers.script += in_turn(*replies)
+    copy_programs()
+    command = [environments.for_framework(framework), str(write("agent.py", SHOP + source))]
+    run = await watched(command, asked := Person(Decision("deny")))
+    assert run.output.endswith(said), run.output
+    at_seam = [(each.call.tool, each.call.spec.kind) for each in asked.questions]
+    assert at_seam == [("close_account", framework.replace("_", "-"))]
+    assert [note.text for note in run.notes if note.severity != "information"] == []

@@ -17,12 +17,15 @@ _promised: ContextVar[dict[str, Handling] | None] = ContextVar("promised", defau
 _agent: ContextVar[list[str] | None] = ContextVar("agent", default=None)
 
 
-def promise(handling: dict[str, Handling], agent: object = None) -> None:
+def promise(handling: dict[str, Handling], agent: object = None, is_outermost: bool = True) -> None:
     """Say how the framework will treat the calls in the reply to the request that it is about to make.
 
     Those calls are then left to its seam. Any others are decided in the reply, before the program sees them.
+
+    Args:
+        is_outermost: False if the program's own code gets each call before the seam, and so could do a tool's work.
     """
-    _promised.set(handling)
+    _promised.set({name: way for name, way in handling.items() if is_outermost or way == "no_work"})
     _agent.set([agent] if isinstance(agent, str) else None)
 
 

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from playground.ipc.program_messages import Handling
 from playground.worker.hooks import link, seams
 from playground.worker.hooks.seams import SeamCall
 from playground.worker.patching import around
+
+_PASSING_ON = ("pydantic_ai.capabilities.abstract", "pydantic_ai.capabilities.instrumentation")
+"""The modules whose `wrap_tool_execute` does no work of a tool's."""
 
 
 def patch(module: Any) -> None:
@@ -18,8 +22,18 @@ def patch(module: Any) -> None:
             offered = request_context.model_request_parameters
             tools = [each for each in (*offered.function_tools, *offered.output_tools) if each.kind != "external"]
             agent = getattr(getattr(ctx, "agent", None), "name", None)
-            seams.promise({each.name: "no_work" if each.kind == "output" else "seam" for each in tools}, agent)
+            handling: dict[str, Handling] = {
+                each.name: "no_work" if each.kind == "output" else "seam" for each in tools
+            }
+            seams.promise(handling, agent, self._is_outermost(ctx))
             return request_context
+
+        def _is_outermost(self, ctx: Any) -> bool:
+            every: list[Any] = []
+            if root := getattr(ctx, "root_capability", None):
+                root.apply(every.append)
+            wrappers = [each for each in every if each.wrap_tool_execute.__module__ not in _PASSING_ON]
+            return bool(wrappers) and wrappers[0] is self
 
         async def on_tool_validate_error(self, ctx: Any, *, call: Any, error: Exception, **_: Any) -> Any:
             link.tell(

@@ -13,8 +13,9 @@ def patch(module: Any) -> None:
     offered = module.ToolCallingAgent.tools_and_managed_agents.fget
 
     def offer(agent: Any) -> Any:
-        """The agent reads this just before each request."""
-        seams.promise({name: "no_work" if name == "final_answer" else "seam" for name in agent.tools}, agent.name)
+        """The agent reads this just before each request. A tool with a `__call__` of its own may miss the seam."""
+        names = [name for name, tool in agent.tools.items() if type(tool).__call__ is module.Tool.__call__]
+        seams.promise({name: "no_work" if name == "final_answer" else "seam" for name in names}, agent.name)
         return offered(agent)
 
     module.ToolCallingAgent.tools_and_managed_agents = property(offer)

@@ -5,21 +5,33 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import AsyncIterator
 from typing import Any
+from weakref import WeakSet
 
+from playground.ipc.program_messages import Handling
 from playground.text import as_text
 from playground.worker.hooks import link, seams
 from playground.worker.hooks.seams import SeamCall
 from playground.worker.patching import around
+
+_WITHOUT_WORK = ("strands.multiagent.swarm", "strands.tools.structured_output")
+"""Where the tools for a handoff and for a structured answer are defined."""
 
 
 def patch(module: Any) -> None:
     from strands.hooks import BeforeModelCallEvent
     from strands.middleware import ExecuteToolStage, ToolResultEvent
 
-    def promise(event: Any) -> None:
-        seams.promise(dict.fromkeys(event.agent.tool_names, "seam"), event.agent.name)
+    with_own_middleware: WeakSet[Any] = WeakSet()
+
+    def promise(event: Any, is_outermost: bool) -> None:
+        tools = event.agent.tool_registry.registry | event.agent.tool_registry.dynamic_tools
+        seams.promise({name: _handling(tool) for name, tool in tools.items()}, event.agent.name, is_outermost)
 
     async def through_seam(context: Any, run: Any) -> AsyncIterator[Any]:
+        if _handling(context.tool) == "no_work":
+            async for event in run(context):
+                yield event
+            return
         use = context.tool_use
         arguments = use["input"] if isinstance(use["input"], dict) else {"input": use["input"]}
         paused = SeamCall("strands", use["name"], arguments, context.tool, use["toolUseId"])
@@ -48,12 +60,23 @@ def patch(module: Any) -> None:
         if last is not None:
             yield last
 
+    @around(module.Agent, "add_middleware")
+    def _(add: Any, agent: Any, stage_or_phase: Any, handler: Any) -> Any:
+        if stage_or_phase is ExecuteToolStage and not getattr(handler, "__module__", "").startswith("strands."):
+            with_own_middleware.add(agent)
+        return add(agent, stage_or_phase, handler)
+
     @around(module.Agent, "__init__")
     def _(init: Any, agent: Any, *args: Any, **options: Any) -> None:
         init(agent, *args, **options)
         with link.ours("adding middleware to a Strands agent", fatal=False):
+            is_outermost = agent not in with_own_middleware
             agent.add_middleware(ExecuteToolStage, through_seam)
-            agent.hooks.add_callback(BeforeModelCallEvent, promise)
+            agent.hooks.add_callback(BeforeModelCallEvent, lambda event: promise(event, is_outermost))
+
+
+def _handling(tool: Any) -> Handling:
+    return "no_work" if getattr(tool, "__module__", "").startswith(_WITHOUT_WORK) else "seam"
 
 
 class _Whole(dict[str, Any]):
