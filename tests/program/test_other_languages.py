@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY
+from support import REPOSITORY, write
 from support.programs import program, watched
 
 from playground.engine.approval import Decision
@@ -47,13 +48,14 @@ async def test_a_node_program_runs_only_approved_calls_and_replays(providers, ho
 
 
 @needs_node
-async def test_thinking_time_does_not_count_towards_a_node_programs_timeout(providers):
+@pytest.mark.parametrize("how", ["fetch", "timed"])
+async def test_thinking_time_does_not_count_towards_a_node_programs_timeout(providers, how):
     async def slowly(question):
         await asyncio.sleep(2.5)
         return Decision("run", "you")
 
     providers.script += [[["wipe", {"n": 1}]], "Done."]
-    run = await watched(node("fetch"), slowly)
+    run = await watched(node(how), slowly)
     assert (run.status, len(providers.requests)) == (0, 2)
 
 
@@ -118,6 +120,32 @@ async def test_a_child_without_hooks_goes_through_the_gateway(providers):
     assert Path("ran").read_text() == "1"
     assert {path for path, _ in providers.requests} == {"/v1/own/chat/completions"}
     assert os.environ["OPENAI_API_KEY"] not in run.session.path.read_text()
+
+
+PRINT_IN_NODE = "-p process.env.OPENAI_BASE_URL"
+UV_RUN = f"uv run --offline --no-project --python {shlex.quote(sys.executable)}"
+needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="uv is not installed")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(f"node --env-file=.env {PRINT_IN_NODE}", marks=needs_node),
+        pytest.param("sh start.sh", marks=needs_node),
+        pytest.param(f"{UV_RUN} --env-file .env --env-file prod.env python agent.py", marks=needs_uv),
+        pytest.param(shlex.join(["sh", "-c", f"{UV_RUN} --env-file .env python agent.py"]), marks=needs_uv),
+    ],
+    ids=["node", "node in a script", "uv", "uv in a shell"],
+)
+async def test_a_base_url_in_a_launchers_env_file_reaches_the_program(monkeypatch, command):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write(".env", "OPENAI_BASE_URL=http://127.0.0.1:9/first")
+    write("prod.env", "OPENAI_BASE_URL=http://127.0.0.1:9/second")
+    write("start.sh", f"node --env-file prod.env {PRINT_IN_NODE}")
+    write("agent.py", "import os; print(os.environ.get('OPENAI_BASE_URL'))")
+    alone = await asyncio.to_thread(subprocess.check_output, shlex.split(command), text=True)
+    assert alone.startswith("http://127.0.0.1:9/")
+    assert (await watched(shlex.split(command))).output == alone.strip()
 
 
 async def test_the_gateway_forwards_nothing_without_its_token(providers):

@@ -86,7 +86,7 @@ class Launch:
         environment = dict.fromkeys(_KEYS if keyless else (), "replayed") | dict(os.environ)
         environment |= {SOCKET: path, posix.FAMILY: family, "PYTHONPATH": paths, INPUT: "" if fed else file_identity(0)}
         self.gateway = GatewayLaunch()
-        environment |= self.gateway.variables(environment) | self._for_node()
+        environment |= self.gateway.variables(environment, command) | self._for_node()
         environment |= {"PYTHONUNBUFFERED": "1"} if captured else {}
         environment |= {"TERM": "xterm-256color"} if terminal else {}
         theirs = self.terminal.theirs if self.terminal else None

@@ -3,12 +3,17 @@ import fs from "node:fs";
 import http from "node:http";
 import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
+import timers from "node:timers";
 
 const [url, how] = [`${process.argv[2]}/chat/completions`, process.argv[3]];
 const options = () => ({ method: "POST", headers: { "content-type": "application/json" }, signal: AbortSignal.timeout(2000) });
 
 const ways = {
   fetch: async (body) => (await (await fetch(url, { ...options(), body: JSON.stringify(body) })).json()).choices[0].message,
+  timed: (body) => {
+    const timer = timers.setTimeout(() => process.exit(1), 2000);
+    return ways.fetch(body).finally(() => clearTimeout(timer));
+  },
   http: async (body) => {
     const response = await new Promise((resolve, reject) => {
       http.request(url, options(), resolve).on("error", reject).end(JSON.stringify(body));

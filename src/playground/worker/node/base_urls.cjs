@@ -26,10 +26,18 @@ function pointed(environment) {
   return changes;
 }
 
+/** What `--env-file` holds. Node has skipped each variable that pointed at the gateway. */
+function fromEnvFiles() {
+  const named = process.execArgv.join("\0").matchAll(/--env-file(?:-if-exists)?[=\0]([^\0]+)/g);
+  const files = [...named].map(([, file]) => file).filter((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
+  return Object.assign({}, ...files.map((file) => require("node:util").parseEnv?.(fs.readFileSync(file, "utf8"))));
+}
+
 function patch() {
+  const loaded = fromEnvFiles();
   for (const name of Object.keys(shared.baseUrls)) {
     if (!process.env[name]?.startsWith(`${GATEWAY}/`)) continue;
-    const own = fs.readFileSync(path.join(folder, path.basename(process.env[name])), "utf8").split("\n")[1];
+    const own = fs.readFileSync(path.join(folder, path.basename(process.env[name])), "utf8").split("\n")[1] || loaded[name];
     own ? (process.env[name] = own) : delete process.env[name];
   }
   const { spawn } = children.ChildProcess.prototype;

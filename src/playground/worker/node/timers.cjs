@@ -21,7 +21,7 @@ function hold() {
 const isSleep = (callback) => !callback.name && String(callback).includes("[native code]");
 
 function patch() {
-  globalThis.setTimeout = new Proxy(setTimeout, {
+  globalThis.setTimeout = require("node:timers").setTimeout = new Proxy(setTimeout, {
     apply(set, self, [callback, delay, ...rest]) {
       if (typeof callback !== "function" || !(delay >= SHORTEST_MS) || isSleep(callback)) {
         return set(callback, delay, ...rest);
