@@ -1,6 +1,5 @@
 """The manual's examples run, and its references are complete."""
 
-import dataclasses
 import re
 import shlex
 import subprocess
@@ -14,7 +13,7 @@ from support import REPOSITORY, strict, write
 import playground
 from playground import cli
 from playground.evals.suite import Suite
-from playground.settings import Settings, load_settings
+from playground.settings import Settings, kinds_of, load_settings
 from playground.tui import commands
 from playground.tui.help import check_keys
 
@@ -119,7 +118,7 @@ def test_the_walk_through_the_commands_runs():
 
 
 def test_every_command_setting_key_and_public_name_is_documented():
-    settings = [each.name for each in dataclasses.fields(Settings) if not each.metadata]
+    settings = list(kinds_of(Settings))
     assert not [name for name in [*settings, *playground.__all__] if f"`{name}`" not in page("commands")]
     assert not [name for name in cli.COMMANDS if f"`playground {name}" not in page("commands")]
     assert not [name for name, each in commands.COMMANDS.items() if each.key and f"`{name}`" not in page("app")]

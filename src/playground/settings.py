@@ -1,16 +1,16 @@
-"""Settings. Flags beat the environment, which beats `playground.toml`, which beats the defaults."""
+"""Settings. Flags beat the environment, which beats `playground.toml`, which beats the defaults.
 
-from __future__ import annotations
+No worker can start until they are read, and `dataclasses` and Pydantic are slow to import. So they are named tuples,
+and are checked here. Their default lists and tables are shared, so never change one in place.
+"""
 
-import dataclasses
 import io
 import json
 import os
 import types
 import typing
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 from playground.errors import UsageError, suggestion
 from playground.files.text_files import read_text
@@ -21,20 +21,19 @@ ENV_FILE = Path(".env")
 ApprovalMode = Literal["ask", "all", "none"]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     """An approval rule: a pattern for the tool's name and, optionally, for argument values."""
 
     action: Literal["allow", "ask", "deny"]
     tool: str
-    arguments: dict[str, Any] = field(default_factory=dict)
+    arguments: dict[str, Any] = {}
 
     def __str__(self) -> str:
         tests = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
         return f"{self.action} {self.tool}" + (f"({tests})" if tests else "")
 
     @classmethod
-    def allowing(cls, text: str) -> Rule:
+    def allowing(cls, text: str) -> "Rule":
         """Read an allow rule as it is printed, such as `refund(order="A-7")`. Raises `ValueError`."""
         tool, bracket, rest = text.strip().removeprefix("allow ").partition("(")
         arguments = {}
@@ -45,13 +44,12 @@ class Rule:
         return cls("allow", tool.strip(), arguments)
 
 
-@dataclass(frozen=True)
-class Settings:
-    tools: list[str] = field(default_factory=lambda: ["tools"])
+class Settings(NamedTuple):
+    tools: list[str] = ["tools"]
     agent: str | None = None
     deps: str | None = None
     python: str | None = None
-    mcp: list[str] = field(default_factory=list)
+    mcp: list[str] = []
     sessions: str = "sessions"
 
     model: str | None = None
@@ -68,12 +66,12 @@ class Settings:
     ollama_context: int = 16_384
 
     approve: ApprovalMode = "ask"
-    rules: list[Rule] = field(default_factory=list)
-    mask: list[str] = field(default_factory=list)
+    rules: list[Rule] = []
+    mask: list[str] = []
     user: str | None = None
-    state: dict[str, Any] = field(default_factory=dict)
-    tool_functions: dict[str, str] = field(default_factory=dict)
-    serve_token: str | None = field(default=None, repr=False)
+    state: dict[str, Any] = {}
+    tool_functions: dict[str, str] = {}
+    serve_token: str | None = None
 
     timeout: float = 60
     import_timeout: float = 30
@@ -88,22 +86,20 @@ class Settings:
     max_argument_depth: int = 100
 
     cases: str = "tests/tool_cases"
-    replay_ignore: list[str] = field(default_factory=list)
-    check_ignore: list[str] = field(default_factory=list)
-    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock", "claude-code", "codex"]] = field(
-        default_factory=list
-    )
+    replay_ignore: list[str] = []
+    check_ignore: list[str] = []
+    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock", "claude-code", "codex"]] = []
     check_strict: bool = False
     max_definition_tokens: int = 800
     evals: str = "evals"
     eval_concurrency: int = 4
 
     theme: str | None = None
-    keys: dict[str, str] = field(default_factory=dict)
+    keys: dict[str, str] = {}
 
-    allow: list[Rule] = field(default_factory=list, metadata={"internal": True})
+    allow: list[Rule] = []
     """The rules of --allow. No file or variable can give them, since they also cover a tool that asks for approval."""
-    flags: frozenset[str] = field(default=frozenset(), metadata={"internal": True})
+    flags: frozenset[str] = frozenset()
     """The settings that were given on the command line."""
 
     @property
@@ -111,10 +107,13 @@ class Settings:
         """What is loaded."""
         return [self.agent] if self.agent else self.tools
 
+    def __repr__(self) -> str:
+        return f"Settings({self._asdict() | {'serve_token': ...}})"
+
 
 def load_settings(flags: dict[str, Any] | None = None) -> Settings:
     """Read the settings of the working directory. Flags that are None were not given."""
-    kinds = _kinds(Settings)
+    kinds = kinds_of(Settings)
     values = _table(_read_file(), Settings, str(SETTINGS_FILE))
     environment = read_environment()
     for name, kind in kinds.items():
@@ -161,19 +160,16 @@ def _read_file() -> dict[str, Any]:
         raise UsageError(f"{SETTINGS_FILE}: {error}") from None
 
 
-# Checked by hand, not by Pydantic: the worker cannot start until the settings are read.
-
-
-def _kinds(shape: type) -> dict[str, Any]:
-    hints = typing.get_type_hints(shape)
-    return {each.name: hints[each.name] for each in dataclasses.fields(shape) if not each.metadata}
+def kinds_of(shape: type) -> dict[str, Any]:
+    """The type of each field that a user can set."""
+    return {name: kind for name, kind in shape.__annotations__.items() if name not in ("allow", "flags")}
 
 
 def _table(table: dict[str, Any], shape: type, where: str) -> dict[str, Any]:
-    kinds = _kinds(shape)
+    kinds = kinds_of(shape)
     for name in table:
         if name not in kinds:
-            late = shape is Rule and name in _kinds(Settings)
+            late = shape is Rule and name in kinds_of(Settings)
             hint = " Settings go above the first [[rules]] table." if late else suggestion(name, kinds)
             raise UsageError(f"{where}: there is no setting called {name!r}.{hint}")
     return {name: _checked(value, kinds[name], f"{where}: {name}", name) for name, value in table.items()}

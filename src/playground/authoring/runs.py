@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playground.authoring.values import to_json
-from playground.masking.secrets import Secrets, field_key, hidden_in
 
 
 @dataclass
@@ -36,15 +35,21 @@ class Run:
         return None if self.end is None else self.end - self.start
 
 
-@dataclass
 class Recorder:
-    runs: list[Run] = field(default_factory=list)
-    secrets: set[str] = field(default_factory=set)
-    """The masked values that are worth looking for outside their own run."""
-    known: Secrets = field(default_factory=Secrets)
+    """Masking is imported with the first recorder, as loading tools needs none."""
+
+    def __init__(self) -> None:
+        from playground.masking.secrets import Secrets
+
+        self.runs: list[Run] = []
+        self.secrets: set[str] = set()
+        """The masked values that are worth looking for outside their own run."""
+        self.known = Secrets()
 
     def learn(self, data: Any, fields: Collection[str]) -> list[str]:
         """Returns the values to look for in the run that `data` is of."""
+        from playground.masking.secrets import hidden_in
+
         hidden = list(hidden_in(data, fields))
         # The host cannot learn an inner tool's short PIN for that call alone: it sees the run only when masked.
         far = [each.text for each in hidden if each.everywhere or (each.named_secret and len(each.text) > 2)]
@@ -97,6 +102,8 @@ def observed(name: str, kind: str, given: Any, mask: Collection[str] = (), trace
     if not listening:
         yield run
         return
+    from playground.masking.secrets import Secrets, field_key
+
     fields = set(map(field_key, mask))
     run.input = _snapshot(given)
     own: list[str] = []

@@ -18,7 +18,7 @@ from playground.authoring.docstrings import parse_docstring
 from playground.authoring.errors import ToolDefinitionError, ToolInputValidationError
 from playground.authoring.schemas import Schema, with_items, without_titles
 from playground.authoring.values import to_json
-from playground.masking.secrets import EVERY_FIELD
+from playground.masking import EVERY_FIELD
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _ABSENT = object()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 import shlex
 import sys
@@ -48,7 +47,7 @@ def restored(location: ev.Location | None, settings: Settings) -> Settings:
             return settings
         _ask(changes)
         locations.trust(here)
-    return dataclasses.replace(settings, **changes, flags=settings.flags | set(changes))
+    return settings._replace(**changes, flags=settings.flags | set(changes))
 
 
 def _changes(location: ev.Location, settings: Settings) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from playground.settings import SETTINGS_FILE, Rule
 
 
 def _fields(rule: Rule) -> dict[str, object]:
-    return {name: value for name, value in vars(rule).items() if value}
+    return {name: value for name, value in rule._asdict().items() if value}
 
 
 def rule_as_toml(rule: Rule) -> str:

@@ -7,12 +7,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from playground.masking import field_text
+from playground.masking import EVERY_FIELD, field_text
 from playground.masking.field_text import MASK as MASK
 from playground.masking.secret_likeness import Hidden
 from playground.masking.spellings import Spellings, spellings_of
 
-EVERY_FIELD = "*"
 _NO_NAMES = frozenset[str]()
 
 

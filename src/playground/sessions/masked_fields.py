@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable
 
 from playground.errors import suggestion
 from playground.ipc.definition import ToolSpec
-from playground.masking.secrets import EVERY_FIELD, field_key
+from playground.masking import EVERY_FIELD
+from playground.masking.secrets import field_key
 
 Fields = frozenset[str]
 """Each is a `field_key`."""

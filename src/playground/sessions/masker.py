@@ -8,9 +8,10 @@ import shlex
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from playground.masking import EVERY_FIELD
 from playground.masking.credentials import without_credentials
 from playground.masking.secret_names import may_name_secret
-from playground.masking.secrets import EVERY_FIELD, MASK, Secrets
+from playground.masking.secrets import MASK, Secrets
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
 from playground.sessions.event_fields import is_records, treatments

@@ -8,11 +8,12 @@ from collections.abc import Collection, Container, Iterable
 from typing import Any, NamedTuple, Self
 
 from playground.ipc.definition import ToolSpec
+from playground.masking import EVERY_FIELD
 from playground.masking.credentials import command_keys, keys_in
 from playground.masking.secret_arguments import secret_arguments
 from playground.masking.secret_likeness import Hidden, is_word
 from playground.masking.secret_names import is_secret_name
-from playground.masking.secrets import EVERY_FIELD, Secrets, field_key, hidden_in
+from playground.masking.secrets import Secrets, field_key, hidden_in
 from playground.sessions import events as ev
 from playground.sessions import known_keys
 from playground.sessions.event_fields import content

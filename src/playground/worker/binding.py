@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from playground.authoring.context import ToolContext
 from playground.authoring.schemas import Schema
-from playground.ipc.messages import Briefing
 from playground.ipc.outcome import DirectCallData, Exchanged
+
+if TYPE_CHECKING:
+    from playground.ipc.messages import Briefing
 
 
 @dataclass

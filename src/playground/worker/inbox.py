@@ -6,10 +6,13 @@ import selectors
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from playground.ipc.channel import Channel
-from playground.ipc.messages import WorkerEvent, WorkerRequest
 from playground.worker.execution import tool_loop
+
+if TYPE_CHECKING:
+    from playground.ipc.messages import WorkerEvent, WorkerRequest
 
 
 class Inbox:

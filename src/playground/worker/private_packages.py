@@ -15,11 +15,14 @@ from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FrameType, ModuleType
+from typing import TYPE_CHECKING
 
 from playground.ipc import posix
-from playground.ipc.messages import Host
 from playground.worker.failures import is_ours
 from playground.worker.importer import sources
+
+if TYPE_CHECKING:
+    from playground.ipc.messages import Host
 
 # Each package to install, with the top-level modules that it brings.
 _PACKAGES = {

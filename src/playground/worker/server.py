@@ -5,20 +5,20 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import faulthandler
+import gc
 import importlib
 import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from playground.authoring.context import ToolContext
 from playground.authoring.errors import ToolInputValidationError
 from playground.authoring.values import to_json
-from playground.ipc import messages, posix
+from playground.ipc import posix
 from playground.ipc.channel import Channel
-from playground.ipc.messages import WorkerEvent, WorkerRequest
 from playground.ipc.outcome import FailureData, Outcome, Status
 from playground.worker import effects, failures, importer, variables
 from playground.worker.adapters.common import RefusedAs
@@ -29,6 +29,10 @@ from playground.worker.execution import capture, environment_keys, otel_hook, to
 from playground.worker.execution.call_execution import Execution, running
 from playground.worker.inbox import Inbox
 from playground.worker.private_packages import Supplier
+
+if TYPE_CHECKING:
+    from playground.ipc import messages
+    from playground.ipc.messages import WorkerEvent, WorkerRequest
 
 _MAX_PREPARED = 256
 
@@ -76,9 +80,11 @@ class WorkerServer:
         elif request["op"] == "setup":
             self._setup(request)
         elif request["op"] == "preload":
-            self._preload(request)
+            with _collecting_rarely():
+                self._preload(request)
         elif request["op"] == "load":
-            self._load(request)
+            with _collecting_rarely():
+                self._load(request)
         else:
             raise ValueError(f"This worker does not take {request['op']}.")
 
@@ -226,6 +232,18 @@ class WorkerServer:
         self._send(execution.take_report())
 
 
+@contextlib.contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Imports make many objects and little garbage. A threshold that the user's code sets meanwhile stays."""
+    usual = gc.get_threshold()
+    gc.set_threshold(*(rare := (200_000, *usual[1:])))
+    try:
+        yield
+    finally:
+        if gc.get_threshold() == rare:
+            gc.set_threshold(*usual)
+
+
 def _refusal(error: ToolInputValidationError) -> FailureData:
     fields = {path[:200]: fault[:1000] for path, fault in list(error.fields.items())[:50]}
     fields = to_json(fields)
@@ -247,7 +265,7 @@ def _trace_exits() -> None:
 def serve(kind: type[WorkerServer] = WorkerServer) -> None:
     connection, lifeline, logs = map(int, sys.argv[1:])
     del sys.argv[1:]
-    channel = Channel[WorkerRequest, WorkerEvent](connection)
+    channel: Channel[WorkerRequest, WorkerEvent] = Channel(connection)
     capture.capture_logs(logs)
     posix.die_with_host(lifeline)
     posix.dump_stack_on_faults()

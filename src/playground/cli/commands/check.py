@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from argparse import ArgumentParser, Namespace
 
 from playground.checks.clients import CLIENTS
@@ -46,7 +45,7 @@ def run(args: Namespace, settings: Settings) -> int:
 
     if not catalog.tools and not catalog.problems:
         raise UsageError(f"No tools were found in {', '.join(settings.tools)}, so nothing was checked.")
-    settings = dataclasses.replace(settings, check_ignore=[*settings.check_ignore, *args.ignore])
+    settings = settings._replace(check_ignore=[*settings.check_ignore, *args.ignore])
     checker = Checker(settings)
     findings = checker.check(catalog, as_gemini(checker.to_convert(catalog), settings))
     errors, warnings = tally(findings)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 import time
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
@@ -43,7 +42,7 @@ class FindingsWatcher:
         self._due = asyncio.Event()
 
     def ignore(self, entry: str) -> None:
-        self._settings = dataclasses.replace(self._settings, check_ignore=[*self._settings.check_ignore, entry])
+        self._settings = self._settings._replace(check_ignore=[*self._settings.check_ignore, entry])
         self._checker = Checker(self._settings)
         self._due.set()
 

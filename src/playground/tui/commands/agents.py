@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 
 from playground.tui.commands.registry import at_startup, command, condition
 from playground.tui.workbench import Workbench
@@ -41,4 +40,4 @@ async def open_agent(ui: Workbench) -> None:
         choices[_ALL] = ("No agent", "every tool in the files, with your own system prompt")
     chosen = await ui.ask(ChoiceDialog("Open an agent", choices, settings.agent))
     if chosen is not None and (chosen or None) != settings.agent:
-        await ui.open_agent(dataclasses.replace(settings, agent=chosen or None, flags=settings.flags | {"agent"}))
+        await ui.open_agent(settings._replace(agent=chosen or None, flags=settings.flags | {"agent"}))

@@ -6,18 +6,21 @@ import dataclasses
 import hashlib
 import json
 import sys
+from typing import TYPE_CHECKING
 
 from playground.authoring.errors import ToolDefinitionError
 from playground.authoring.schemas import secret_properties
 from playground.authoring.values import to_json
 from playground.ipc.definition import Problem, ToolSpec
-from playground.ipc.messages import Loaded
 from playground.worker import failures, importer, private_packages
 from playground.worker.adapters import untested
 from playground.worker.binding import Binding
 from playground.worker.discovery import factories
 from playground.worker.discovery.origins import location
 from playground.worker.discovery.tool_finder import Discovery, Found
+
+if TYPE_CHECKING:
+    from playground.ipc.messages import Loaded
 
 
 def report(discovery: Discovery, environment: dict[str, str]) -> Loaded:

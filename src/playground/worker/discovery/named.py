@@ -5,18 +5,20 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from playground.authoring.errors import ToolDefinitionError
 from playground.files import named_targets
 from playground.ipc.definition import AgentSpec, Problem, tool_key
-from playground.ipc.messages import Load
 from playground.text import short_path
 from playground.worker import failures
 from playground.worker.adapters import dependencies
 from playground.worker.binding import Binding, Container, is_a
 from playground.worker.discovery import factories, pointed
 from playground.worker.discovery.tool_finder import Discovery
+
+if TYPE_CHECKING:
+    from playground.ipc.messages import Load
 
 _Use = Callable[[Discovery, Any, str, str], None]
 

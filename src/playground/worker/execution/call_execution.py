@@ -17,7 +17,6 @@ from playground.authoring.context import ToolContext, current_context
 from playground.authoring.runs import Recorder, recording
 from playground.authoring.signature import innermost
 from playground.authoring.values import TooLarge, TooMany, to_json
-from playground.ipc import messages
 from playground.ipc.channel import LARGE
 from playground.ipc.outcome import Outcome, SpanData
 from playground.worker import failures, pauses, variables
@@ -27,6 +26,7 @@ from playground.worker.execution import capture, direct_calls, results, tool_loo
 from playground.worker.execution.conversion import outcome_of
 
 if TYPE_CHECKING:
+    from playground.ipc import messages
     from playground.worker.execution.pdb_bridge import Debugger
 
 _NO_ANSWER = object()
@@ -128,10 +128,10 @@ class Execution:
         running.set(self)
         current_context.set(self._context)
         results.limits.set((self._request["max_result_bytes"], self._request["max_result_items"]))
-        self._send({"id": self.id, "event": "started"})
         failure = None
-        effects.current.set(log := effects.EffectLog())
         with recording() as recorder:
+            self._send({"id": self.id, "event": "started"})
+            effects.current.set(log := effects.EffectLog())
             start = time.perf_counter()
             try:
                 self._stop_on_entry()
