@@ -32,7 +32,7 @@ def test_every_field_of_an_outcome_is_stored():
 
 
 def test_settings_are_frozen():
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError):
         Settings().approve = "all"
 
 

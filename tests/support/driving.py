@@ -6,7 +6,7 @@ from textual import events
 
 from playground.program.launch import Launch
 from playground.settings import Settings
-from playground.tui.app import PlaygroundApp
+from playground.tui.launch_app import LaunchApp
 from playground.tui.program.program_app import ProgramApp
 from support import until
 
@@ -87,7 +87,7 @@ class User:
 @contextlib.asynccontextmanager
 async def driving(engine, size=(140, 44)):
     """Run the app on an engine from the `start` fixture, whose model process outlives it. Any fault fails the test."""
-    app = PlaygroundApp(engine)
+    app = LaunchApp(engine.toolbox, lambda: engine)
     engine.close = engine.toolbox.close
     engine.toolbox.loader.keep_spare = lambda: None  # it only makes a reload quicker, and costs each test a process
     try:

@@ -147,7 +147,7 @@ async def test_a_list_item_is_removed_once(start):
         ("inspector.call_details.call_page", "1"),
         ("traces.trace.lay_out", "3"),
         ("traces.trace.TraceView.draw", "3"),
-        ("tools.tools_pane.ToolList.line", "1"),
+        ("tools.tool_list.ToolList.line", "1"),
     ],
 )
 async def test_a_view_that_cannot_be_drawn_says_so_and_the_rest_goes_on(start, monkeypatch, target, key):

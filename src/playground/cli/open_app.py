@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -13,11 +12,15 @@ from playground.cli import options
 from playground.cli.startup import start_worker
 from playground.cli.streams import has_keyboard, tell
 from playground.errors import UsageError
+from playground.gc_pause import gc_paused
 from playground.ipc import posix
 from playground.settings import Settings
 from playground.toolbox import launch
 
 if TYPE_CHECKING:
+    from playground.engine.engine import Engine
+    from playground.sessions.store import Saved
+    from playground.toolbox.toolbox import Toolbox
     from playground.tui.app import PlaygroundApp
 
 
@@ -34,21 +37,30 @@ def run(args: Namespace, settings: Settings) -> int:
     worker = start_worker(settings) if "tools" in settings.flags else launch.start_loading(settings)
 
     def make_app() -> PlaygroundApp:
-        from playground.engine.engine import open_engine
-        from playground.sessions import store
-        from playground.tui.app import PlaygroundApp
+        from playground.toolbox.toolbox import Toolbox
+        from playground.tui.launch_app import LaunchApp
 
-        saved = store.read(store.locate(args.resume, Path(settings.sessions))) if args.resume else None
-        return PlaygroundApp(open_engine(settings, worker=worker, saved=saved, can_debug=True))
+        toolbox, saved = Toolbox(settings, worker), _resumed(args.resume, settings) if args.resume else None
+        return LaunchApp(toolbox, lambda: _engine(toolbox, saved))
 
     return show(make_app)
 
 
+def _resumed(name: str, settings: Settings) -> Saved:
+    from playground.sessions import store
+
+    return store.read(store.locate(name, Path(settings.sessions)))
+
+
+def _engine(toolbox: Toolbox, saved: Saved | None) -> Engine:
+    from playground.engine.engine import open_engine
+
+    return open_engine(toolbox.settings, toolbox=toolbox, saved=saved, can_debug=True)
+
+
 def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
-    gc.disable()  # imports make no garbage, and what they make lives as long as the process
-    app = make_app()
-    gc.freeze()
-    gc.enable()
+    with gc_paused():
+        app = make_app()
     sys.setswitchinterval(0.0005)  # a frame makes dozens of system calls, and waits this long for a thread after each
     with posix.terminal_restored_if_killed():
         app.run()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from playground.cli.streams import tell
 from playground.errors import UsageError
 from playground.files import named_targets
+from playground.gc_pause import gc_paused
 from playground.settings import Settings
 from playground.toolbox import launch
 from playground.toolbox.launch import WorkerChild
@@ -36,10 +36,10 @@ def start_worker(settings: Settings) -> WorkerChild:
 def load_catalog(settings: Settings) -> Catalog:
     """The definitions, for a command that runs nothing."""
     worker = start_worker(settings)
-    gc.disable()  # imports make no garbage, and what they make lives as long as the process
-    import asyncio
+    with gc_paused():
+        import asyncio
 
-    from playground.toolbox.toolbox import Toolbox
+        from playground.toolbox.toolbox import Toolbox
 
     async def load() -> Catalog:
         toolbox = Toolbox(settings, worker)
@@ -49,8 +49,6 @@ def load_catalog(settings: Settings) -> Catalog:
             await toolbox.close(grace=0)
 
     catalog = asyncio.run(load())
-    gc.freeze()
-    gc.enable()
     return require_targets(catalog, settings)
 
 

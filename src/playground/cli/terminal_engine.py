@@ -16,6 +16,7 @@ from playground.engine.engine import Engine, open_engine
 from playground.sessions import store
 from playground.settings import Settings
 from playground.toolbox.launch import WorkerChild
+from playground.toolbox.toolbox import Toolbox
 
 
 @contextlib.asynccontextmanager
@@ -34,7 +35,7 @@ async def engine_at_terminal(
     """
     saved = store.read(store.locate(resume, Path(settings.sessions))) if resume else None
     interactive = interactive and has_keyboard()
-    engine = open_engine(settings, worker=worker, saved=saved, save=save, can_debug=interactive)
+    engine = open_engine(settings, toolbox=Toolbox(settings, worker), saved=saved, save=save, can_debug=interactive)
     engine.session.on_warning = tell
     for notice in engine.session.notices:
         tell(notice)

@@ -23,7 +23,6 @@ from playground.sessions.session import Session, new_id
 from playground.sessions.timeline import Timeline
 from playground.settings import Settings
 from playground.toolbox.catalog import Catalog
-from playground.toolbox.launch import WorkerChild
 from playground.toolbox.source import Refused, ToolSource
 from playground.toolbox.toolbox import Toolbox
 
@@ -255,7 +254,7 @@ class Engine:
 def open_engine(
     settings: Settings,
     *,
-    worker: WorkerChild | None = None,
+    toolbox: Toolbox | None = None,
     saved: store.Saved | None = None,
     save: bool = True,
     approver: Approver = nobody,
@@ -263,14 +262,16 @@ def open_engine(
     models: Models | None = None,
     source: ToolSource | None = None,
 ) -> Engine:
-    """An engine whose tools have yet to be loaded.
+    """An engine. The caller sees to loading its tools.
 
     Args:
-        worker: One from `launch.start_loading`, for a front end that started it early.
+        toolbox: For a front end that began to load it early.
         saved: A session to continue.
         save: False keeps the session in memory alone.
         source: Where the tools are, in place of our own workers.
     """
-    toolbox = Toolbox(settings, worker)
+    toolbox = toolbox or Toolbox(settings)
     runner = CallRunner(settings, source or toolbox, Session(settings, saved, save), approver, can_debug)
-    return Engine(toolbox, runner, models or Models(settings))
+    engine = Engine(toolbox, runner, models or Models(settings))
+    toolbox.tell_newcomers()
+    return engine

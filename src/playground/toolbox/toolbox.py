@@ -94,6 +94,12 @@ class Toolbox:
         for listener in self.listeners:
             listener(Change(before, self.catalog))
 
+    def tell_newcomers(self) -> None:
+        """Tell the listeners of a load that ended before any of them was there."""
+        if (catalog := self.catalog).python or catalog.problems:
+            for listener in self.listeners:
+                listener(Change(Catalog(), catalog))
+
     async def worker_for(self, tool: str) -> WorkerProcess | None:
         if server := self.servers.owners.get(tool):
             self.files.stamps = server.stamps | self.files.stamps  # a call may have imported more

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.errors import NoWidget
 from textual.notifications import SeverityLevel
 
-from playground.engine.engine import Engine
-from playground.engine.reloads import follow_edits
 from playground.errors import UsageError, suggestion
 from playground.ipc import posix
 from playground.text import encodable, visible
-from playground.tui import commands, theme
-from playground.tui.app_workbench import AppWorkbench
+from playground.toolbox.toolbox import Toolbox
+from playground.tui import theme
 from playground.tui.driver import TerminalDriver
 from playground.tui.faults import SurvivingApp
 from playground.tui.key_order import KeyOrder
-from playground.tui.main import MainScreen
+from playground.tui.panes_screen import PanesScreen
+
+if TYPE_CHECKING:
+    from playground.engine.engine import Engine
+    from playground.tui.app_workbench import AppWorkbench
+    from playground.tui.main import MainScreen
 
 
 def _palette_provider() -> Any:
@@ -29,40 +34,54 @@ def _palette_provider() -> Any:
 
 
 class PlaygroundApp(SurvivingApp):
+    """The engine and all that needs it are imported and made on first use, so that a screen can open before them."""
+
     TITLE = "playground"
     CSS_PATH = "main.tcss"
     COMMANDS = {_palette_provider}
 
-    main: MainScreen
-
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, toolbox: Toolbox, make_engine: Callable[[], Engine]) -> None:
         super().__init__(driver_class=TerminalDriver)
-        self.engine = engine
-        self.ui = AppWorkbench(self, engine)
+        self.toolbox, self._make_engine = toolbox, make_engine
         self._key_order = KeyOrder(self, self._deliver)
         self.animation_level = "none"
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        wanted = engine.settings.theme or "dark"
+        wanted = toolbox.settings.theme or "dark"
         names = {"dark": theme.DARK.name, "light": theme.LIGHT.name} | {name: name for name in self.available_themes}
         if wanted not in names:
             raise UsageError(f"There is no theme called {wanted!r}.{suggestion(wanted, names)}")
         self.theme = names[wanted]
         self.stylesheet.set_variables(self.get_css_variables())
-        if not set(engine.settings.keys) <= set(commands.COMMANDS):
+        if toolbox.settings.keys:
             from playground.tui.help import check_keys
 
-            check_keys(engine.settings.keys)
+            check_keys(toolbox.settings.keys)
 
-    def get_default_screen(self) -> MainScreen:
-        self.main = self.ui.main = self.make_screen()
-        self.main.tools_loading = self._loading
-        return self.main
+    @functools.cached_property
+    def engine(self) -> Engine:
+        return self._make_engine()
+
+    @functools.cached_property
+    def ui(self) -> AppWorkbench:
+        from playground.tui.app_workbench import AppWorkbench
+
+        return AppWorkbench(self, self.engine)
+
+    @functools.cached_property
+    def main(self) -> MainScreen:
+        self.ui.main = self.make_screen()
+        return self.ui.main
 
     def make_screen(self) -> MainScreen:
+        from playground.tui.main import MainScreen
+
         return MainScreen(self.ui, self.engine)
 
-    def on_mount(self) -> None:
+    def get_default_screen(self) -> PanesScreen:
+        return self.main
+
+    async def open_main_screen(self) -> None:
         if self.engine.settings.keys:
             self.set_keymap(self.engine.settings.keys)
         self.engine.runner.gate.approver = self.main.approvals.ask
@@ -93,7 +112,8 @@ class PlaygroundApp(SurvivingApp):
             return False
 
     def on_load(self) -> None:
-        self._loading = asyncio.create_task(self.load_tools())
+        self.tools_loading = asyncio.create_task(self.load_tools())
+        self.call_later(self.open_main_screen)  # ahead of any input, which waits in the queue until this is done
 
     def refresh_css(self, animate: bool = True) -> None:
         """The theme that is chosen at the start is in place before anything is styled."""
@@ -101,20 +121,23 @@ class PlaygroundApp(SurvivingApp):
             super().refresh_css(animate)
 
     async def load_tools(self) -> None:
-        self.engine.toolbox.servers.audience.sign_in = lambda text: self.engine.session.note(text, severity="warning")
-        if not self.engine.catalog.python:
-            await self.engine.toolbox.load()
+        self.toolbox.servers.audience.sign_in = lambda text: self.engine.session.note(text, severity="warning")
+        if not self.toolbox.catalog.python:
+            await self.toolbox.load()
 
     async def begin(self) -> None:
-        await self._loading
+        await self.tools_loading
         self.main.sync()
         self.call_after_refresh(self._start_background_work)
 
     def _start_background_work(self) -> None:
+        from playground.engine.reloads import follow_edits
+        from playground.tui.commands import STARTUPS
+
         self.ui.start(follow_edits(self.engine))
         for message in self.engine.runner.misfit_rules():
             self.notify(message, severity="warning", timeout=30)
-        for startup in commands.STARTUPS:
+        for startup in STARTUPS:
             self.ui.start(startup(self.ui))
 
     def keep_fault(self, summary: str, detail: str) -> None:
@@ -152,7 +175,9 @@ class PlaygroundApp(SurvivingApp):
         if self.engine.is_busy:
             self.engine.stop()
         else:
-            self.notify(f"Press {commands.COMMANDS['quit'].shown_key(self.ui)} to quit.")
+            from playground.tui.commands import COMMANDS
+
+            self.notify(f"Press {COMMANDS['quit'].shown_key(self.ui)} to quit.")
 
     async def action_quit(self) -> None:
         await self.stop_work()

@@ -23,7 +23,8 @@ from playground.tui.sessions.browser import Browser
 from playground.tui.sessions.import_dialog import ImportDialog
 from playground.tui.sessions.statistics_dialog import StatisticsDialog
 from playground.tui.theme import BOLD, Palette
-from playground.tui.tools.tools_pane import ToolList, ToolsPane
+from playground.tui.tools.tool_list import ToolList
+from playground.tui.tools.tools_pane import ToolsPane
 from playground.tui.traces.trace import TraceView
 from playground.tui.viewer.viewer_dialog import Viewer
 from playground.tui.widgets.bars import key_name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections import Counter
 from typing import TYPE_CHECKING
@@ -10,8 +9,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
-from textual.screen import Screen
+from textual.containers import Vertical
 from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import TextArea
@@ -31,7 +29,9 @@ from playground.tui.inspector.inspector_pane import Inspector
 from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
 from playground.tui.notebook.welcome import welcome
-from playground.tui.tools.tools_pane import ToolList, ToolsPane
+from playground.tui.panes_screen import PanesScreen
+from playground.tui.tools.tool_list import ToolList
+from playground.tui.tools.tools_pane import ToolsPane
 from playground.tui.widgets.bars import HeaderBar, KeyBar
 from playground.tui.widgets.styled_text import content
 from playground.tui.workbench import Selected, Workbench
@@ -43,16 +43,14 @@ if TYPE_CHECKING:
 _FRAME = 1 / 15  # how often streamed text and timers are redrawn
 _TYPING = 0.25  # and how often while the user types
 _EXPLAINING = 1.0
-_WAIT_FOR_TOOLS = 0.05
 
 
 def _in_debugger(call: Call) -> bool:
     return bool(call.live and call.live.pause and call.live.pause["kind"] == "debugger")
 
 
-class MainScreen(Screen[None]):
+class MainScreen(PanesScreen):
     AUTO_FOCUS = "PromptBox TextBox"
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (108, "-wide")]
     BINDINGS = [
         Binding("tab", "next_pane(1)", "Next pane", id="pane.next"),
         Binding("shift+tab", "next_pane(-1)", "Previous pane", id="pane.previous"),
@@ -63,7 +61,6 @@ class MainScreen(Screen[None]):
         super().__init__()
         self.ui = ui
         self.engine = engine
-        self.tools_loading: asyncio.Task[None] | None = None
         self.selected: Selected = None
         self._missing = ""
         """The tool that was selected when a reload took it away, as a save that is half done will."""
@@ -88,19 +85,10 @@ class MainScreen(Screen[None]):
         self._focus_before: Widget | None = None
 
     def compose(self) -> ComposeResult:
-        # Ahead of the first resize, which would have every widget styled and laid out again.
-        self.add_class(*self._get_breakpoint_classes(self.app.size.width, self.HORIZONTAL_BREAKPOINTS or []))
-        yield self.header
-        yield Horizontal(self.tools, self._middle, self.inspector, id="panes")
-        yield self.keys
+        return self.lay_out(self.header, [self.tools, self._middle, self.inspector], self.keys)
 
-    async def on_mount(self) -> None:
-        if self.tools_loading:  # tools that are about to arrive are in the first frame
-            await asyncio.wait([self.tools_loading], timeout=_WAIT_FOR_TOOLS)
+    def on_mount(self) -> None:
         self.sync()
-
-    def on_screen_resume(self, event: events.ScreenResume) -> None:
-        event.refresh_styles &= self.stack_updates > 0  # at first, every widget has only just been styled
 
     # From the engine to the screen
 

@@ -17,7 +17,8 @@ class ProgramApp(PlaygroundApp):
 
     def __init__(self, settings: Settings, launch: Launch) -> None:
         tools = ProgramTools()
-        super().__init__(open_engine(settings, source=tools, can_debug=True))
+        engine = open_engine(settings, source=tools, can_debug=True)
+        super().__init__(engine.toolbox, lambda: engine)
         self.controls = self.ui.overrides = ProgramControls(self.ui, self.engine.runner, tools, launch)
 
     def make_screen(self) -> MainScreen:
