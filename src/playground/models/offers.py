@@ -51,20 +51,26 @@ def starter_offer(context: int) -> Offer:
 
 
 @functools.cache
-def table() -> dict[str, dict[str, Any]]:
+def _unparsed_rows() -> dict[str, msgspec.Raw]:
     """Read as a file, as importing LiteLLM would keep the picker empty for seconds."""
     spec = importlib.util.find_spec("litellm")
     assert spec and spec.origin
-    rows: dict[str, dict[str, Any]] = msgspec.json.decode(
-        Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-    )
-    return {name: row for name, row in rows.items() if row.get("mode") in ("chat", "responses")}
+    text = Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+    return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+
+
+def table_row(model: str) -> dict[str, Any]:
+    """What LiteLLM's table says of a chat model. Empty for any other name."""
+    row: dict[str, Any] = msgspec.json.decode(_unparsed_rows().get(model, b"{}"))
+    return row if row.get("mode") in ("chat", "responses") else {}
 
 
 def listed(environment: Mapping[str, str]) -> list[Offer]:
     """LiteLLM's chat models that are not retired. Those with a key and with tool support come first."""
     today, offers = datetime.date.today().isoformat(), {}
-    for name, row in table().items():
+    for name in _unparsed_rows():
+        if not (row := table_row(name)):
+            continue
         provider = row["litellm_provider"]
         provider = "vertex_ai" if provider.startswith("vertex_ai") else provider.removesuffix("_converse")
         if provider in _LEFT_OUT or name.startswith("ft:") or row.get("deprecation_date", "9") < today:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from playground.models.offers import table
+from playground.models.offers import table_row
 from playground.traffic.turns import Tokens
 
 
@@ -10,7 +10,7 @@ def cost(model: str, tokens: Tokens | None) -> float | None:
     """In US dollars. None if the price is not known."""
     if tokens is None:
         return None
-    row = table().get(model) or table().get(model.partition("/")[2]) or {}
+    row = table_row(model) or table_row(model.partition("/")[2])
     if (fresh := row.get("input_cost_per_token")) is None:
         return None
     written = row.get("cache_creation_input_token_cost", fresh)

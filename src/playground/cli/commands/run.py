@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from playground.cli import options
 from playground.cli.streams import has_keyboard, say, tell
 from playground.errors import UsageError
+from playground.gc_pause import gc_paused
 from playground.program.launch import Launch, require_hookable
 from playground.settings import Settings
 
@@ -75,18 +76,20 @@ def run(args: Namespace, settings: Settings) -> int:
 
 
 def _plain(launch: Launch, settings: Settings, tape: Tape | None = None) -> int:
-    import asyncio
+    with gc_paused():
+        import asyncio
 
-    from playground.cli.plain_program import follow
-    from playground.ipc import posix
+        from playground.cli.plain_program import follow
+        from playground.ipc import posix
 
     status = asyncio.run(follow(launch, settings, tape))
     return status if status >= 0 else posix.die_of(-status)
 
 
 def _replay(args: Namespace, settings: Settings) -> int:
-    from playground.cli.session_input import read_session
-    from playground.program.tape import tape_of
+    with gc_paused():
+        from playground.cli.session_input import read_session
+        from playground.program.tape import tape_of
 
     path, timeline = read_session(args.replay, settings)
     tape = tape_of(timeline, [*settings.replay_ignore, *args.ignore], path.name, args.live)
