@@ -269,4 +269,9 @@ async def test_a_handoff_or_a_structured_answer_is_not_asked_about(providers, fr
     assert run.output.endswith(said), run.output
     at_seam = [(each.call.tool, each.call.spec.kind) for each in asked.questions]
     assert at_seam == [("close_account", framework.replace("_", "-"))]
+    made = [(name, name == "close_account") for reply in replies if isinstance(reply, list) for name, _ in reply]
+    shown = [(call.tool, call.status != "ok") for call in run.calls]
+    assert shown == [each for each in made if each[0] != "final_result"]  # PydanticAI's seam does not report it
+    again = await watched(command, tape=Tape(store.read(run.session.path).timeline))
+    assert verdict(again.program) == [], again.output
     assert [note.text for note in run.notes if note.severity != "information"] == []

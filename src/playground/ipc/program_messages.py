@@ -136,6 +136,14 @@ class Rejected(TypedDict):
     message: str
 
 
+class Handled(TypedDict):
+    """The framework has dealt with a `no_work` call. The model may never be sent its result."""
+
+    event: Literal["handled"]
+    name: str
+    call_id: str | None
+
+
 class Withdrawn(TypedDict):
     """The program no longer waits for this."""
 
@@ -297,6 +305,7 @@ ProgramEvent = (
     | Suspect
     | AtSeam
     | Rejected
+    | Handled
     | Withdrawn
     | Entered
     | Wrote

@@ -183,7 +183,7 @@ class ConversationLog:
         """For a call that was left to a framework, which then answered it without running anything."""
         asked = expected.asked
         if expected.handling == "no_work":
-            outcome = outcomes.from_result(result, "The framework deals with this call itself.")
+            outcome = outcomes.from_result(result, outcomes.WITHOUT_WORK)
         elif asked.parsed() is None or outcomes.is_complaint(result):
             outcome = Outcome.failed(
                 "invalid", "InvalidJSON" if asked.parsed() is None else "InvalidArguments", result.text

@@ -10,6 +10,7 @@ from playground.ipc.program_messages import Guess
 from playground.traffic.turns import Result
 
 THE_PROGRAM = "the program"
+WITHOUT_WORK = "The framework deals with this call itself."
 FROM_REPLY_TO_RESULT = "Timed from the reply to the result."
 
 _FAILURE = re.compile(r"error|exception|fail", re.IGNORECASE)

@@ -185,6 +185,8 @@ class Program:
                 tools.at_seam(event, self._log.expected(), send)
             case "rejected":
                 tools.rejected(event, self._log.expected())
+            case "handled":
+                tools.handled(event, self._log.expected())
             case "withdrawn":
                 requests.withdraw(event["id"])
                 tools.withdraw(event["id"])

@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from playground.ipc.outcome import Outcome
-from playground.ipc.program_messages import AtSeam, Entered, GiveInstead, Rejected, Returned
+from playground.ipc.program_messages import AtSeam, Entered, GiveInstead, Handled, Rejected, Returned
 from playground.program import outcomes
 from playground.program.call_source import ProgramCall
 from playground.program.calls import Expected, OpenCall, ProgramCalls
@@ -145,9 +145,12 @@ class ToolEvents:
             opened.run.stop()
 
     def rejected(self, event: Rejected, expected: Iterable[Expected]) -> None:
-        waiting = [each for each in expected if each.call is None and each.asked.name == event["name"]]
-        if found := max(waiting, key=lambda each: each.asked.id == event["call_id"], default=None):
+        if found := _unrecorded(event, expected):
             self._calls.record(found, event["name"], Outcome.failed("invalid", "InvalidArguments", event["message"]))
+
+    def handled(self, event: Handled, expected: Iterable[Expected]) -> None:
+        if found := _unrecorded(event, expected):
+            self._calls.record(found, event["name"], Outcome(notes=[outcomes.WITHOUT_WORK], timed=False))
 
     # A function
 
@@ -232,6 +235,11 @@ class ToolEvents:
             if opened.source.send == send and not self._running.get(opened):
                 self.conclude(opened, None)
         self._calls.lost(send, was_stopped)
+
+
+def _unrecorded(event: Rejected | Handled, expected: Iterable[Expected]) -> Expected | None:
+    waiting = [each for each in expected if each.call is None and each.asked.name == event["name"]]
+    return max(waiting, key=lambda each: each.asked.id == event["call_id"], default=None)
 
 
 def _fits(given: dict[str, Any], written: dict[str, Any]) -> bool:

@@ -46,7 +46,9 @@ def patch(module: Any) -> None:
             paused.begin()
             return None
 
-        async def after_tool_callback(self, *, tool_context: Any, result: Any, **_: Any) -> None:
+        async def after_tool_callback(self, *, tool: Any, tool_context: Any, result: Any, **_: Any) -> None:
+            if _handling(tool) == "no_work":
+                link.tell({"event": "handled", "name": tool.name, "call_id": tool_context.function_call_id})
             if paused := self._running.pop(id(tool_context), None):
                 paused.returned(result)
                 paused.end()

@@ -28,11 +28,13 @@ def patch(module: Any) -> None:
         seams.promise({name: _handling(tool) for name, tool in tools.items()}, event.agent.name, is_outermost)
 
     async def through_seam(context: Any, run: Any) -> AsyncIterator[Any]:
+        use = context.tool_use
         if _handling(context.tool) == "no_work":
             async for event in run(context):
+                if isinstance(event, ToolResultEvent) and event.tool_result["status"] == "success":
+                    link.tell({"event": "handled", "name": use["name"], "call_id": use["toolUseId"]})
                 yield event
             return
-        use = context.tool_use
         arguments = use["input"] if isinstance(use["input"], dict) else {"input": use["input"]}
         paused = SeamCall("strands", use["name"], arguments, context.tool, use["toolUseId"])
         paused.describe_as = _value
