@@ -46,7 +46,7 @@ async def test_the_tools_are_drawn_before_there_is_an_engine_and_then_stay_in_th
 def test_keys_that_come_before_the_main_screen_reach_the_prompt():
     write("tools/kit.py", KIT)
     with at_terminal() as terminal:
-        terminal.expect("Notebook")
+        terminal.expect("\x1b[?2004h")  # the terminal is ours
         terminal.send("/call add a=40000 b=2\r")
         assert terminal.expect("40002")
 

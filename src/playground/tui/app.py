@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from textual import events
 from textual.errors import NoWidget
 from textual.notifications import SeverityLevel
+from textual.screen import Screen
 
 from playground.errors import UsageError, suggestion
 from playground.ipc import posix
@@ -19,7 +20,6 @@ from playground.tui import theme
 from playground.tui.driver import TerminalDriver
 from playground.tui.faults import SurvivingApp
 from playground.tui.key_order import KeyOrder
-from playground.tui.panes_screen import PanesScreen
 
 if TYPE_CHECKING:
     from playground.engine.engine import Engine
@@ -78,7 +78,7 @@ class PlaygroundApp(SurvivingApp):
 
         return MainScreen(self.ui, self.engine)
 
-    def get_default_screen(self) -> PanesScreen:
+    def get_default_screen(self) -> Screen[None]:
         return self.main
 
     async def open_main_screen(self) -> None:

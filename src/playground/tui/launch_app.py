@@ -3,55 +3,54 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 from collections import Counter
 
-from textual.app import App, ComposeResult
-from textual.containers import Vertical
-from textual.widget import Widget
+from textual.app import App
+from textual.screen import Screen
 
 from playground.gc_pause import gc_paused
-from playground.toolbox.toolbox import Toolbox
 from playground.tui.app import PlaygroundApp
-from playground.tui.panes_screen import PanesScreen
+from playground.tui.theme import WIDE
 from playground.tui.tools.tool_list import ToolList
-from playground.tui.widgets.bars import HeaderBar, KeyBar
 
-_WAIT_FOR_TOOLS = 0.05
+_IMPORT_STEPS = ("sessions.session", "engine.engine", "tui.commands", "tui.main")
+"""What the main screen needs, in parts of about equal cost."""
 
 
-class OpeningScreen(PanesScreen):
-    """The main screen's outline, with the tools in their place if they are about to arrive."""
-
-    def __init__(self, toolbox: Toolbox, loading: asyncio.Task[None]) -> None:
-        super().__init__()
-        self._toolbox, self._loading = toolbox, loading
-        self._list = ToolList()
-        self._list.can_focus = False
-
-    def compose(self) -> ComposeResult:
-        tools = Vertical(self._list, id="tools", classes="pane")
-        notebook = Vertical(id="notebook", classes="pane -front")
-        tools.border_title, notebook.border_title = "Tools", "Notebook"
-        panes: list[Widget] = [tools, notebook, Vertical(id="inspector", classes="pane")]
-        return self.lay_out(HeaderBar(), panes, KeyBar())
-
-    async def on_mount(self) -> None:
-        await asyncio.wait([self._loading], timeout=_WAIT_FOR_TOOLS)
-        self._list.show(self._toolbox.catalog, Counter(), {})
+class OpeningScreen(Screen[None]):
+    """Nothing but the tool list, where the main screen will have it."""
 
 
 class LaunchApp(PlaygroundApp):
-    def get_default_screen(self) -> PanesScreen:
-        return OpeningScreen(self.toolbox, self.tools_loading)
+    def get_default_screen(self) -> Screen[None]:
+        return OpeningScreen()
 
     async def open_main_screen(self) -> None:
         opening = self.screen
-        await opening.wait_for_refresh()
         try:
             with gc_paused():
+                if self.size.width >= WIDE and await self._import_until_loaded():
+                    await self._draw_tools()
                 await self.push_screen(self.main)
         except Exception as error:  # there is no notebook to show it in
             App._handle_exception(self, error)
             return
         await super().open_main_screen()
         await opening.remove_children()
+
+    async def _import_until_loaded(self) -> bool:
+        """Return whether the tools came before there was nothing left to import."""
+        for name in _IMPORT_STEPS:
+            await asyncio.wait([self.tools_loading], timeout=0.003)  # long enough to read the worker's reply
+            if self.tools_loading.done():
+                return True
+            importlib.import_module(f"playground.{name}")
+        return False
+
+    async def _draw_tools(self) -> None:
+        tools = ToolList()
+        tools.border_title, tools.can_focus = "Tools", False
+        await self.screen.mount(tools)
+        tools.show(self.toolbox.catalog, Counter(), {})
+        self.screen._refresh_layout(self.size)  # now, as the next frame would come only after the imports

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 from textual.widgets import TextArea
@@ -29,7 +30,7 @@ from playground.tui.inspector.inspector_pane import Inspector
 from playground.tui.notebook.prompt import PromptBox
 from playground.tui.notebook.view import Notebook
 from playground.tui.notebook.welcome import welcome
-from playground.tui.panes_screen import PanesScreen
+from playground.tui.theme import WIDE
 from playground.tui.tools.tool_list import ToolList
 from playground.tui.tools.tools_pane import ToolsPane
 from playground.tui.widgets.bars import HeaderBar, KeyBar
@@ -49,8 +50,9 @@ def _in_debugger(call: Call) -> bool:
     return bool(call.live and call.live.pause and call.live.pause["kind"] == "debugger")
 
 
-class MainScreen(PanesScreen):
+class MainScreen(Screen[None]):
     AUTO_FOCUS = "PromptBox TextBox"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]
     BINDINGS = [
         Binding("tab", "next_pane(1)", "Next pane", id="pane.next"),
         Binding("shift+tab", "next_pane(-1)", "Previous pane", id="pane.previous"),
@@ -85,10 +87,17 @@ class MainScreen(PanesScreen):
         self._focus_before: Widget | None = None
 
     def compose(self) -> ComposeResult:
-        return self.lay_out(self.header, [self.tools, self._middle, self.inspector], self.keys)
+        # Ahead of the first resize, which would have every widget styled and laid out again.
+        self.add_class(*self._get_breakpoint_classes(self.app.size.width, self.HORIZONTAL_BREAKPOINTS or []))
+        yield self.header
+        yield Horizontal(self.tools, self._middle, self.inspector, id="panes")
+        yield self.keys
 
     def on_mount(self) -> None:
         self.sync()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles &= self.stack_updates > 0  # at first, every widget has only just been styled
 
     # From the engine to the screen
 

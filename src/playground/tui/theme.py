@@ -76,6 +76,8 @@ STATUS_SIGNS = {
     "unknown": "?",
     "paused": "‖",
 }
+WIDE = 108
+"""Columns from which all three panes fit."""
 BOLD = Style(bold=True)
 ITALIC = Style(italic=True)
 

@@ -51,7 +51,7 @@ class Inspector(Vertical):
     ]
 
     def __init__(self, engine: Engine) -> None:
-        super().__init__(id="inspector", classes="pane")
+        super().__init__(classes="pane")
         self.auto_links = False
         self.tab = TABS[0]
         self.document = DrawingView()

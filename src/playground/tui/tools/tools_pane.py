@@ -20,7 +20,7 @@ class ToolsPane(Vertical):
     BORDER_TITLE = "Tools"
 
     def __init__(self) -> None:
-        super().__init__(id="tools", classes="pane")
+        super().__init__(classes="pane")
         self.list = ToolList()
         self._filter = TextBox(placeholder="/ filter")
 
