@@ -271,7 +271,35 @@ async def test_a_handoff_or_a_structured_answer_is_not_asked_about(providers, fr
     assert at_seam == [("close_account", framework.replace("_", "-"))]
     made = [(name, name == "close_account") for reply in replies if isinstance(reply, list) for name, _ in reply]
     shown = [(call.tool, call.status != "ok") for call in run.calls]
-    assert shown == [each for each in made if each[0] != "final_result"]  # PydanticAI's seam does not report it
+    assert shown == made
     again = await watched(command, tape=Tape(store.read(run.session.path).timeline))
     assert verdict(again.program) == [], again.output
     assert [note.text for note in run.notes if note.severity != "information"] == []
+
+
+@pytest.mark.parametrize("framework", WITHOUT_WORK)
+async def test_a_rule_that_names_a_handoff_or_a_structured_answer_holds_for_it(providers, framework):
+    source, replies, said = WITHOUT_WORK[framework]
+    made = [name for reply in replies if isinstance(reply, list) for name, _ in reply]
+    first = next(name for name in made if name != "close_account")
+    providers.script += in_turn(*replies)
+    copy_programs()
+    command = [environments.for_framework(framework), str(write("agent.py", SHOP + source))]
+    asked = Person(Decision("run"))
+    run = await watched(command, asked, rules=[Rule("ask", first), Rule("allow", "close_account")])
+    assert run.output.endswith(said), run.output
+    assert [each.call.tool for each in asked.questions] == [first]
+    assert [(call.tool, call.status) for call in run.calls] == [(name, "ok") for name in made]
+
+
+async def test_an_output_function_runs_only_if_it_is_approved(providers):
+    source = """
+    from pydantic_ai import Agent
+    print(Agent("openai-chat:gpt-4.1", output_type=close_account).run_sync("go").output)
+"""
+    providers.script += in_turn([["final_result", {"user": "mira"}]], [["final_result", {"user": "test"}]])
+    copy_programs()
+    command = [environments.for_framework("pydantic_ai"), str(write("agent.py", SHOP + source))]
+    run = await watched(command, Person(Decision("deny"), Decision("run")))
+    assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account test"]), run.output
+    assert [call.status for call in run.calls] == ["denied", "ok"]

@@ -9,6 +9,7 @@ from playground import exports
 from playground.analysis.waterfall import Waterfall, rows
 from playground.cli import transcript
 from playground.exports import genai
+from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions.timeline import ANOTHER_CONVERSATION, Timeline
 
@@ -109,3 +110,17 @@ def test_perfetto_has_every_call_in_one_process(served):
 def test_calls_that_name_each_other_as_parents_are_both_shown():
     events = [ev.CallProposed(id=name, tool=name, arguments={}, parent=parent) for name, parent in ("ab", "ba")]
     assert {each.id for each in Timeline(events).shown} == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    ("withheld", "notes"), [(("look",), []), (("ask", "look"), ['withheld: ["look"] → ["ask", "look"]'])]
+)
+def test_a_sub_agents_tools_are_no_change_to_its_parent(withheld, notes):
+    ask, look = (ToolSpec(name, "", {}) for name in ("ask", "look"))
+    config = ev.ModelConfig(model="m")
+    timeline = Timeline(
+        [ev.ToolsChanged(tools=[ask]), ev.Configured(config=config, conversation="main"), *step("1", "main", None)]
+    )
+    timeline.apply(ev.ToolsChanged(tools=[look]))
+    timeline.apply(ev.Configured(config=config.replace(withheld=withheld), conversation="main"))
+    assert [each.text for each in timeline.entries[1:]] == notes

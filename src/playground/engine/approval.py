@@ -104,6 +104,10 @@ class Policy:
         rule = self._first("ask", call)
         return f"Asked because of the rule: {rule}" if rule else self.unenforceable(call)
 
+    def singles_out(self, tool: str) -> bool:
+        """Whether a `deny` or `ask` rule is about this tool, and not about all."""
+        return any(rule.action != "allow" and rule.tool != "*" and fnmatchcase(tool, rule.tool) for rule in self.rules)
+
     def unenforceable(self, call: Validated) -> str:
         """A rule that was written to hold back this very tool, and cannot, must not let it through."""
         if call.spec.name == UNWATCHED and not any(

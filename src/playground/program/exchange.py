@@ -242,6 +242,8 @@ class Exchange:
             if self._take is None and self.state.tape and self.state.tape.has_gone_live:
                 old = self.state.tape.same_call(asked)
             handling = self.handling.get(asked.name) or ("seam" if old and self._is_answered_at_seam(old) else None)
+            if handling == "no_work" and self.state.runner.policy.singles_out(asked.name):
+                handling = None
             expected.append(
                 Expected(recorded.id, asked, number, self.step, self.amendment, dialogue.id, self.parent, handling, old)
             )

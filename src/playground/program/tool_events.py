@@ -39,10 +39,7 @@ class ToolEvents:
 
     def at_seam(self, event: AtSeam, expected: Iterable[Expected], send: Send) -> None:
         named = [each for each in expected if event["name"] in (each.asked.name, each.asked.name.rpartition(".")[2])]
-        approved = [
-            opened for each in named if (opened := self._calls.open.get(each.id)) and self._is_on_its_way(opened)
-        ]
-        if same := [each for each in approved if _is_same_call(event, each)]:
+        if same := [each for each in self._approved(named) if _is_same_call(event, each)]:
             opened = max(same, key=lambda each: _likeness(event, each.expected))
             self._locate(opened, event["file"], event["line"], kind=event["framework"])
             opened.source.send({"op": "stop_watching", "id": opened.source.key})
@@ -55,7 +52,7 @@ class ToolEvents:
             self._let_run(opened, event["id"], {}, [])
             return
         begun = [each for each in named if self._may_be_resumed(event, each)]
-        if ending := [opened for each in begun if (opened := self._calls.open.get(each.id))]:
+        if ending := [found for each in begun if (found := self._calls.open.get(each.id))]:
             self._held.add(event["id"])
             self._state.start(self._after_pause(ending, event, named, send))
             return
@@ -105,9 +102,12 @@ class ToolEvents:
             self._held.remove(event["id"])
             self.at_seam(event, named, send)
 
-    def _is_on_its_way(self, opened: OpenCall) -> bool:
-        """Whether it was approved in a reply, and has yet to reach its tool."""
-        return bool(opened.source.key) and opened not in self._found and not opened.source.outcome.done()
+    def _approved(self, expected: list[Expected]) -> list[OpenCall]:
+        """Those that were approved in a reply, and have yet to reach their tools."""
+        opened = filter(None, (self._calls.open.get(each.id) for each in expected))
+        return [
+            each for each in opened if each.source.key and each not in self._found and not each.source.outcome.done()
+        ]
 
     async def _answer_seam(self, key: str, opened: OpenCall) -> None:
         may_run, call = await opened.source.decided, opened.run.call
@@ -149,8 +149,13 @@ class ToolEvents:
             self._calls.record(found, event["name"], Outcome.failed("invalid", "InvalidArguments", event["message"]))
 
     def handled(self, event: Handled, expected: Iterable[Expected]) -> None:
-        if found := _unrecorded(event, expected):
-            self._calls.record(found, event["name"], Outcome(notes=[outcomes.WITHOUT_WORK], timed=False))
+        named = [each for each in expected if each.asked.name == event["name"]]
+        outcome = Outcome(notes=[outcomes.WITHOUT_WORK], timed=False)
+        if found := _unrecorded(event, named):
+            self._calls.record(found, event["name"], outcome)
+        elif approved := self._approved(named):  # a rule had it decided in the reply
+            approved[0].source.send({"op": "stop_watching", "id": approved[0].source.key})
+            approved[0].source.finish(outcome)
 
     # A function
 

@@ -261,6 +261,9 @@ class Timeline:
                 return self._lead(branch, note) if leads else self._add(branch, note)
             case ev.Configured():
                 before, branch.config = branch.config, event.config
+                if named and branch.latest:  # tools that another conversation has brought since were never offered here
+                    known = (name for name in self.tools if name in before.withheld or name not in branch.latest.tools)
+                    before = before.replace(withheld=tuple(known))
                 if self.steps and (not named or before.model) and (changes := _differences(before, event.config)):
                     return self._lead(branch, Note(f"config-{len(self.events)}", event.at, changes))
             case ev.ToolsChanged():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from playground.ipc.program_messages import Handling
@@ -20,11 +21,11 @@ def patch(module: Any) -> None:
     class Seam(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
             offered = request_context.model_request_parameters
-            tools = [each for each in (*offered.function_tools, *offered.output_tools) if each.kind != "external"]
-            agent = getattr(getattr(ctx, "agent", None), "name", None)
             handling: dict[str, Handling] = {
-                each.name: "no_work" if each.kind == "output" else "seam" for each in tools
+                each.name: "seam" for each in offered.function_tools if each.kind != "external"
             }
+            handling |= {each.name: "no_work" for each in offered.output_tools if _is_only_data(ctx, each.name)}
+            agent = getattr(getattr(ctx, "agent", None), "name", None)
             seams.promise(handling, agent, self._is_outermost(ctx))
             return request_context
 
@@ -34,6 +35,11 @@ def patch(module: Any) -> None:
                 root.apply(every.append)
             wrappers = [each for each in every if each.wrap_tool_execute.__module__ not in _PASSING_ON]
             return bool(wrappers) and wrappers[0] is self
+
+        async def after_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
+            if (call := output_context.tool_call) and not output_context.has_function:
+                link.tell({"event": "handled", "name": call.tool_name, "call_id": call.tool_call_id})
+            return output
 
         async def on_tool_validate_error(self, ctx: Any, *, call: Any, error: Exception, **_: Any) -> Any:
             link.tell(
@@ -61,3 +67,10 @@ def patch(module: Any) -> None:
     @around(module.Agent, "__init__")
     def _(init: Any, agent: Any, *args: Any, capabilities: Any = None, **options: Any) -> None:
         init(agent, *args, capabilities=[*(capabilities or []), Seam()], **options)
+
+
+def _is_only_data(ctx: Any, output_tool: str) -> bool:
+    """An output function does work, so the reply decides its call. It also does if these names have moved."""
+    with contextlib.suppress(AttributeError, LookupError, TypeError):
+        return ctx.tool_manager.tools[output_tool].toolset.processors[output_tool]._function_schema is None
+    return False
