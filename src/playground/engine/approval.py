@@ -104,6 +104,11 @@ class Policy:
         rule = self._first("ask", call)
         return f"Asked because of the rule: {rule}" if rule else self.unenforceable(call)
 
+    @property
+    def approves_all(self) -> bool:
+        """Whether every call may run, whatever its values are."""
+        return self.mode == "all" and self._from_flag and all(rule.action == "allow" for rule in self.rules)
+
     def singles_out(self, tool: str) -> bool:
         """Whether a `deny` or `ask` rule is about this tool, and not about all."""
         return any(rule.action != "allow" and rule.tool != "*" and fnmatchcase(tool, rule.tool) for rule in self.rules)

@@ -11,8 +11,9 @@ from typing import Any
 from playground.engine.answers import answer_text
 from playground.engine.approval import YOU, Decision, Gate, Question, StandIn
 from playground.engine.arguments import check_limits
-from playground.engine.lost_arguments import dropped_keys, refuse_rounding
+from playground.engine.lost_arguments import dropped_keys, has_rounded_number, refuse_rounding
 from playground.engine.rules import always_rule
+from playground.ipc.definition import ToolSpec
 from playground.ipc.messages import CallContext, Debug
 from playground.ipc.outcome import Outcome
 from playground.sessions import events as ev
@@ -22,6 +23,7 @@ from playground.sessions.store import side_folder
 from playground.settings import Settings
 from playground.text import same_json
 from playground.toolbox.source import CodeChanged, News, Refused, ToolSource, Validated
+from playground.toolbox.worker_call import WorkerCall
 
 _LIVE_OUTPUT = 4_000
 
@@ -80,6 +82,22 @@ class CallRun:
             self._enter("running")
             self._handle.answer(value)
 
+    async def perform(self) -> None:
+        """Validate and complete, in one trip to the worker if that can change nothing."""
+        spec, arguments = self.source.catalog.tools.get(self.call.tool), self.call.arguments or {}
+        if spec and self._takes_one_trip(spec) and not has_rounded_number(arguments):
+            self._validated = Validated(spec, arguments, self.context(), {}, is_unchecked=True)
+        else:
+            await self.validate()
+        await self.complete()
+
+    def _takes_one_trip(self, spec: ToolSpec) -> bool:
+        """The verdict must not depend on the values. A first call gains nothing, and an async one changes threads."""
+        earlier = self.session.timeline.latest_runs.get(spec.name)
+        ran = earlier and earlier.validated and earlier.validated.code == spec.code
+        is_decided = (self._typed or self.gate.policy.approves_all) and spec.name not in self.gate.stand_ins
+        return bool(ran) and is_decided and isinstance(self._handle, WorkerCall) and not spec.is_async
+
     async def validate(self) -> None:
         """Finishes the call if it is not valid."""
         self._enter("validating")
@@ -103,6 +121,15 @@ class CallRun:
         self.session.append(
             ev.CallValidated(id=self.call.id, values=validated.values, code=validated.spec.code, duration_ms=elapsed),
             soon=True,
+        )
+
+    def _accept_late(self, values: dict[str, Any], duration_ms: float) -> None:
+        """The tool is running by now. The event gets the time at which validation would have ended with no wait."""
+        assert self._validated and self.call.started
+        self._validated.values, code = values, self._validated.spec.code
+        at = self.call.started.at + duration_ms / 1000
+        self.session.append(
+            ev.CallValidated(at=at, id=self.call.id, values=values, code=code, duration_ms=duration_ms), soon=True
         )
 
     async def complete(self) -> None:
@@ -199,8 +226,8 @@ class CallRun:
             delayed = await self._delay(float(pinned.value), spec.timeout or self.settings.timeout)
             if delayed.error:
                 return delayed
-        self._enter("queued")
-        self.session.append(ev.CallStarted(id=self.call.id))
+        self._enter("validating" if self._validated.is_unchecked else "queued")
+        self.session.append(ev.CallStarted(id=self.call.id, unchecked=self._validated.is_unchecked))
         is_rerun = self.call.proposed.rerun_of is not None
         outcome = await self._handle.run(self._validated, self._watch, self.debug, skip_cache=is_rerun)
         if delayed:
@@ -237,6 +264,9 @@ class CallRun:
         elif news["event"] == "asked":
             live.pause, phase = news["question"], "paused"
             self.on_pause()
+        elif news["event"] == "started" and "values" in news:
+            self._accept_late(news["values"], news["validation_ms"])
+            phase = "running"
         else:
             phase = "unseen" if news["event"] == "unseen" else "running"
         self._enter(phase)

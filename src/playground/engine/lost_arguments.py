@@ -22,6 +22,10 @@ def _pairs(given: Any, made: Any, path: str = "") -> Iterator[tuple[str, Any, An
             yield from _pairs(one, other, f"{path}[{index}]")
 
 
+def has_rounded_number(arguments: dict[str, Any]) -> bool:
+    return any(isinstance(given, RoundedNumber) for _, given, _ in _pairs(arguments, arguments))
+
+
 def refuse_rounding(validated: Validated) -> None:
     """A number that came out as text became a `Decimal`, whose user counts on every digit. Raises `Refused`."""
     for path, given, made in _pairs(validated.arguments, validated.values):

@@ -141,8 +141,7 @@ class CallRunner:
         )
         run = self.propose(proposed, refusal, debug=debug, caution=caution)
         if not refusal:
-            await run.validate()
-            await run.complete()
+            await run.perform()
         return run.call
 
     async def rerun(self, call: Call, arguments: dict[str, Any] | None = None, debug: Debug | None = None) -> Call:

@@ -13,13 +13,21 @@ Request = TypeVar("Request")
 Event = TypeVar("Event")
 
 HEADER = struct.Struct("!Q")
-_encoder = json.JSONEncoder(separators=(",", ":"), default=vars)
 
 LARGE = 500_000
 """Characters of JSON beyond which the host handles a result off its event loop."""
 
 # On a child's output pipes, text between two marks names the call that the following output belongs to.
 OWNER_MARK = b"\x00\xffowner\xff\x00"
+
+
+def _fields(value: object) -> dict[str, object]:
+    """A dataclass, without the plain defaults that the other end's class has too. They are most of an `Outcome`."""
+    defaults = vars(type(value))
+    return {name: each for name, each in vars(value).items() if each is not defaults.get(name, value)}
+
+
+_encoder = json.JSONEncoder(separators=(",", ":"), default=_fields)
 
 
 def encode(message: object) -> bytes:

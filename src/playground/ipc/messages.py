@@ -96,9 +96,12 @@ class Prepare(TypedDict):
 
 
 class RunCall(TypedDict):
+    """Runs the call that was prepared under this id. With `arguments`, it prepares the call first."""
+
     op: Literal["run"]
     id: str
     tool: str
+    arguments: NotRequired[dict[str, Any]]
     context: CallContext
     debug: Debug | None
     skip_cache: bool
@@ -209,8 +212,12 @@ class KeysSeen(TypedDict):
 
 
 class Started(TypedDict):
+    """A `RunCall` with `arguments` has no `Accepted`. What validation made of them, and its time, come here."""
+
     event: Literal["started"]
     id: str
+    values: NotRequired[dict[str, Any]]
+    validation_ms: NotRequired[float]
 
 
 class Progressed(TypedDict):

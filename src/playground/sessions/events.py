@@ -375,6 +375,8 @@ class CallStarted(Stamped):
 
     type: Literal["started"] = "started"
     id: Safe[str]
+    unchecked: bool = False
+    """Validation was to follow in the same trip to the worker. A call that ends with no `validated` never ran."""
 
 
 class CallFinished(Stamped):

@@ -220,6 +220,8 @@ class Timeline:
             case ev.CallValidated() | ev.CallDecided() | ev.CallStarted() | ev.CallFinished():
                 call = self.calls[event.id]
                 setattr(call, event.type, event)
+                if event.type == "finished" and call.started and call.started.unchecked and not call.validated:
+                    call.decided = call.started = None
                 if event.type == "finished" and call.started and event.timed and event.stand_in in (None, "delay"):
                     self.latest_runs[call.tool] = call
                 if event.type == "validated":

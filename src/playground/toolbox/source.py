@@ -37,6 +37,7 @@ class Validated:
         key: The source's own name for it.
         why_fixed: Why it can only be run or denied, if it cannot be edited or answered.
         is_unread: The arguments are no JSON object, and a program may yet make sense of them.
+        is_unchecked: It has no `values` yet. They come with `Started`, in the trip to the worker that runs it.
     """
 
     spec: ToolSpec
@@ -47,6 +48,7 @@ class Validated:
     key: str = ""
     why_fixed: str = ""
     is_unread: bool = False
+    is_unchecked: bool = False
 
 
 class Refused(Exception):

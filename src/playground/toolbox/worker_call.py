@@ -88,11 +88,11 @@ class WorkerCall:
             spec = self._workers.catalog.tools.get(call.spec.name)
             if worker is None or spec is None or spec.code != call.spec.code:
                 raise CodeChanged
-            job = self._new_job(call.key, watch)
+            job = self._new_job(call.key or str(next(_keys)), watch)
             job.on_main_thread, job.timeout = not spec.is_async, spec.timeout or settings.timeout
             request = messages.RunCall(
                 op="run",
-                id=call.key,
+                id=job.id,
                 tool=spec.key,
                 context=call.context,
                 debug=debug,
@@ -100,12 +100,18 @@ class WorkerCall:
                 max_result_bytes=settings.max_result_bytes,
                 max_result_items=settings.max_result_items,
             )
+            if call.is_unchecked:
+                request["arguments"], job.timeout, job.run_timeout = call.arguments, settings.timeout, job.timeout
             if (reply := await _perform(worker, job, request, self._is_stale)) is None:
                 continue
             if reply["event"] == "unprepared":
                 call = await self._again(call)
                 continue
             assert reply["event"] != "accepted"
+            if job.run_timeout:  # it got no further than validation
+                if reply["event"] == "lost" and not job.stopping:
+                    raise CodeChanged  # to validate it alone, as the worker may have died before it heard of the call
+                return await outcomes.outcome(job, reply)
             queued = ((job.started or time.perf_counter()) - asked) * 1000
             outcome = await outcomes.outcome(job, reply)
             outcome.queued_ms, outcome.worker = queued, worker.id

@@ -71,13 +71,15 @@ def dumped_frames(stderr: str) -> list[FrameData]:
 
 @dataclass(eq=False)
 class Job:
-    """A validation or a run. `watch` hears of its progress, output and pauses as they happen."""
+    """A validation, a run or both. `watch` hears of its progress, output and pauses as they happen."""
 
     id: str
     timeout: float
     output: Output
     on_main_thread: bool = True
     watch: Watch = lambda news: None
+    run_timeout: float | None = None
+    """Set while a job that does both is in its validation. It replaces `timeout` when the tool starts."""
     started: float | None = None
     paused_for: float = 0.0
     in_debugger: bool = False
@@ -170,6 +172,9 @@ class WorkerProcess:
         self._jobs[job.id] = job
         self.child.send(request)
         # It needs no timer until it starts: it can only be stuck behind another job, whose timeout frees it.
+        if job.run_timeout:  # the worker does not say when this validation starts
+            job.started = time.perf_counter()
+            self._start_clock(job)
         try:
             return await job.reply
         except asyncio.CancelledError:
@@ -269,7 +274,7 @@ class WorkerProcess:
 
     def _keep_time(self, job: Job, event: messages.CallEvent) -> None:
         if event["event"] == "started":
-            job.started = time.perf_counter()
+            job.started, job.timeout, job.run_timeout = time.perf_counter(), job.run_timeout or job.timeout, None
             if job.stopping:
                 self.interrupt(job)
             else:

@@ -11,8 +11,10 @@ import os
 import signal
 import sys
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from playground.authoring.context import ToolContext
 from playground.authoring.errors import ToolInputValidationError
@@ -45,6 +47,7 @@ class WorkerServer:
         self._tools: dict[str, Binding] = {}
         self._prepared: dict[str, Prepared] = {}
         self._executions: dict[str, Execution] = {}
+        self._stopped_early: deque[str] = deque(maxlen=_MAX_PREPARED)
         self._homes: dict[str, str] = {}
         self._known_files = 0
         self._imported = contextvars.Context()
@@ -93,6 +96,8 @@ class WorkerServer:
         if request["op"] == "stop":
             if execution := self._executions.get(request["id"]):
                 execution.stop()
+            else:
+                self._stopped_early.append(request["id"])
         elif request["op"] == "answer":
             if execution := self._executions.get(request["id"]):
                 execution.answer(request["value"])
@@ -179,44 +184,49 @@ class WorkerServer:
     def _prepare(self, request: messages.Prepare) -> None:
         capture.attach_streams(alone=not self._executions)
         self._send({"id": request["id"], "event": "started"})
-        reply: messages.Accepted | messages.Finished
+        if valid := self._validate(request):
+            prepared, values = valid
+            if len(self._prepared) >= _MAX_PREPARED:  # calls that were denied are never collected
+                self._prepared.pop(next(iter(self._prepared)))
+            self._prepared[request["id"]] = prepared
+            needs_approval = bool(prepared.needs_approval)
+            self._send({"event": "accepted", "id": request["id"], "values": values, "needs_approval": needs_approval})
+
+    def _validate(self, request: messages.Prepare | messages.RunCall) -> tuple[Prepared, dict[str, Any]] | None:
+        """Return the prepared call and its values as JSON, or tell the host why there is none."""
         try:
             with self._interruptible():
                 context = ToolContext(**request["context"])
                 prepared = self._tools[request["tool"]].prepare(request["arguments"], context)
                 values = to_json(prepared.values, reveal_secrets=True, consume=False)
+            if request["id"] in self._stopped_early:  # a validator may have caught the interruption
+                raise failures.Stopped
+            return prepared, values
         except ToolInputValidationError as error:
-            refused = Outcome(
-                "invalid", error=_refusal(error), told=to_json(error.told) if isinstance(error, RefusedAs) else None
-            )
-            reply = {"event": "finished", "id": request["id"], "outcome": refused}
+            told = to_json(error.told) if isinstance(error, RefusedAs) else None
+            outcome = Outcome("invalid", error=_refusal(error), told=told)
         except BaseException as error:
             status: Status = "cancelled" if isinstance(error, failures.Stopped) else "error"
-            reply = {
-                "event": "finished",
-                "id": request["id"],
-                "outcome": Outcome(status, error=failures.describe(error), variables=variables.of_failure(error)),
-            }
-        else:
-            if len(self._prepared) >= _MAX_PREPARED:  # calls that were denied are never collected
-                self._prepared.pop(next(iter(self._prepared)))
-            self._prepared[request["id"]] = prepared
-            reply = {
-                "event": "accepted",
-                "id": request["id"],
-                "values": values,
-                "needs_approval": bool(prepared.needs_approval),
-            }
-        self._send(reply)
+            outcome = Outcome(status, error=failures.describe(error), variables=variables.of_failure(error))
+        self._send({"event": "finished", "id": request["id"], "outcome": outcome})
+        return None
 
     def _run(self, request: messages.RunCall) -> None:
-        binding, prepared = self._tools[request["tool"]], self._prepared.pop(request["id"], None)
+        binding = self._tools[request["tool"]]
+        started: messages.Started = {"id": request["id"], "event": "started"}
+        capture.attach_streams(alone=not self._executions)
+        prepared = self._prepared.pop(request["id"], None)
+        if "arguments" in request:
+            begun = time.perf_counter()
+            if not (valid := self._validate(request)):
+                return
+            prepared, started["values"] = valid
+            started["validation_ms"] = (time.perf_counter() - begun) * 1000
         if prepared is None:
             self._send({"id": request["id"], "event": "unprepared"})
             return
-        capture.attach_streams(alone=not self._executions)
         importer.prefer_siblings_of(self._homes.get(request["tool"], ""))
-        execution = self._executions[request["id"]] = Execution(request, binding, prepared, self._send)
+        execution = self._executions[request["id"]] = Execution(request, binding, prepared, self._send, started)
         if binding.is_async:
             tool_loop.submit(execution.run_async()).add_done_callback(lambda _: self._report(execution))
         else:

@@ -43,7 +43,9 @@ class Execution:
         binding: Binding,
         prepared: Prepared,
         send: Callable[[messages.CallEvent], None],
+        started: messages.Started,
     ) -> None:
+        self._started = started
         self.id: str = request["id"]
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._asking = threading.Lock()
@@ -130,7 +132,7 @@ class Execution:
         results.limits.set((self._request["max_result_bytes"], self._request["max_result_items"]))
         failure = None
         with recording() as recorder:
-            self._send({"id": self.id, "event": "started"})
+            self._send(self._started)
             effects.current.set(log := effects.EffectLog())
             start = time.perf_counter()
             try:
