@@ -9,6 +9,7 @@ import json
 import os
 import types
 import typing
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -66,7 +67,7 @@ class Settings(NamedTuple):
     ollama_context: int = 16_384
 
     approve: ApprovalMode = "ask"
-    rules: list[Rule] = []
+    rules: Sequence[Rule] = ()
     mask: list[str] = []
     user: str | None = None
     state: dict[str, Any] = {}
@@ -97,7 +98,7 @@ class Settings(NamedTuple):
     theme: str | None = None
     keys: dict[str, str] = {}
 
-    allow: list[Rule] = []
+    allow: Sequence[Rule] = ()
     """The rules of --allow. No file or variable can give them, since they also cover a tool that asks for approval."""
     flags: frozenset[str] = frozenset()
     """The settings that were given on the command line."""
@@ -194,7 +195,7 @@ def _checked(value: Any, kind: Any, where: str, name: str) -> Any:
         return _checked(value, parts[0], where, name)
     if origin is Literal:
         return value if value in parts else refuse(f"one of {', '.join(parts)}")
-    if origin is list:
+    if origin in (list, Sequence):
         items = value if isinstance(value, list) else [value]
         return [_checked(item, parts[0], f"{where} (entry {n})", name) for n, item in enumerate(items, 1)]
     if origin is dict or kind is Rule:

@@ -67,7 +67,7 @@ def test_the_largest_part_comes_first_and_the_parts_add_up():
 
 def test_cache_writes_are_priced_by_how_long_they_are_kept(monkeypatch):
     row = {"input_cost_per_token": 4, "cache_creation_input_token_cost": 5}
-    monkeypatch.setattr(prices, "table", lambda: {"m": row | {"cache_creation_input_token_cost_above_1hr": 8}})
+    monkeypatch.setattr(prices, "table_row", lambda model: row | {"cache_creation_input_token_cost_above_1hr": 8})
     usage = {
         "input_tokens": 1,
         "cache_creation_input_tokens": 110,

@@ -106,7 +106,7 @@ def test_saving_a_rule_keeps_the_rest_of_the_file(before):
     write("playground.toml", "").write_bytes(before.encode())
     settings = load_settings()
     save_rule(DOCS)
-    settings.rules.append(DOCS)
+    settings = settings._replace(rules=[*settings.rules, DOCS])
     after = Path("playground.toml").read_bytes().decode()
     assert (load_settings(), "# é" in after, "\r\n" in after) == (settings, "# é" in before, "\r\n" in before)
 

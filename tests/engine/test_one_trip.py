@@ -100,6 +100,7 @@ async def test_a_call_that_is_stopped_in_its_validator_never_runs(start, how):
     assert (call.status, call.started, ran()) == ("cancelled", None, [])
 
 
+@pytest.mark.cold
 async def test_a_worker_that_died_unnoticed_costs_no_call(start):
     engine = await warmed(start)
     engine.toolbox.loader.worker.child.kill()
