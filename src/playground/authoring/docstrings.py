@@ -6,6 +6,7 @@ given one parameter at a time, and all text that is not a parameter, a return or
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 import textwrap
@@ -85,6 +86,7 @@ def _entries(lines: list[str]) -> Iterator[str]:
     return filter(str.strip, re.split(r"\n(?=\S)", textwrap.dedent("\n".join(lines))))
 
 
+@functools.lru_cache(64)  # a docstring is read for the description, and again for the schema
 def _parse_entry(entry: str, style: str) -> dict[str, str]:
     import docstring_parser
 

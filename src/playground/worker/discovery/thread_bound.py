@@ -13,8 +13,9 @@ from playground.worker.binding import is_a
 def made_any() -> bool:
     if any(is_a(value, threading.local) and vars(value) for value in importer.top_level_values()):
         return True
-    sqlite = sys.modules.get("sqlite3")
-    return sqlite is not None and any(_is_bound(each) for each in gc.get_objects() if is_a(each, sqlite.Connection))
+    if (connection := getattr(sys.modules.get("sqlite3"), "Connection", None)) is None:
+        return False
+    return any(_is_bound(each) for each in gc.get_objects() if issubclass(type(each), connection))
 
 
 def _is_bound(connection: object) -> bool:
