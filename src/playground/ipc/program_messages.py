@@ -86,10 +86,15 @@ class Chunk(TypedDict):
 
 
 class Ended(TypedDict):
-    """The reply is over, and `data` is its last bytes. Unless it `is_whole`, the program does not wait for more."""
+    """The reply is over, and `data` is its last bytes. Unless it `is_whole`, the program does not wait for more.
+
+    A reply that is read whole needs no `Responded`, if its status and type come here.
+    """
 
     event: Literal["ended"]
     id: str
+    status: NotRequired[int]
+    content_type: NotRequired[str]
     data: str
     is_whole: bool
     error: str | None

@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from playground.replay.current_time import TIME, Period, are_current, is_current
-from playground.sessions.records import Record
+from playground.sessions.event_json import dump_event
+from playground.sessions.events import Event
 
 _SHORTEST = 6
 """The fewest digits of a UUID that stand for it."""
@@ -60,9 +61,9 @@ class Ids:
                     return found
         return None
 
-    def found_in(self, value: Any) -> list[str]:
-        """As they are written in data, or in an event."""
-        written = _IDS.findall(json.dumps(value, default=Record.without_defaults)) if self._added else []
+    def found_in(self, event: Event) -> list[str]:
+        """As they are written there."""
+        written = _IDS.findall(dump_event(event)) if self._added else []
         return [each for each in dict.fromkeys(written) if self.whole(each)]
 
 

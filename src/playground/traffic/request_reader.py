@@ -26,6 +26,8 @@ class _Seen(NamedTuple):
     request: Request
 
     def items_shared_with(self, text: str) -> int:
+        if text.startswith(self.text[: self.ends[-1]]):  # as it nearly always does
+            return len(self.ends) - 1
         return bisect.bisect(self.ends, False, key=lambda end: not text.startswith(self.text[:end])) - 1
 
 

@@ -223,12 +223,13 @@ class Relay:
     async def _follow(self, answer: ProgramRequest, reads_whole: bool = True) -> None:
         data = b""
         while answer["op"] == "send":
+            self.status, self.content_type = 0, ""
             try:
                 await self._fetch(answer["url"], answer["body"])
-                link.tell(
-                    {"event": "responded", "id": self._id, "status": self.status, "content_type": self.content_type}
-                )
                 if self._is_streamed(answer) and not reads_whole:
+                    link.tell(
+                        {"event": "responded", "id": self._id, "status": self.status, "content_type": self.content_type}
+                    )
                     self._is_open = True
                     return
                 data = await self._read_rest()
@@ -243,12 +244,20 @@ class Relay:
         is_stream = order["expects_stream"] or bool(_STREAM_TYPE.search(self.content_type))
         return order["is_live"] and self.status < 300 and is_stream
 
-    def _ending(self, data: bytes) -> ProgramEvent:
-        return {"event": "ended", "id": self._id, "data": data.decode("latin-1"), "is_whole": True, "error": None}
+    def _ending(self, data: bytes, is_whole: bool = True, error: str | None = None) -> ProgramEvent:
+        return {
+            "event": "ended",
+            "id": self._id,
+            "data": data.decode("latin-1"),
+            "is_whole": is_whole,
+            "error": error,
+            "status": self.status,
+            "content_type": self.content_type,
+        }
 
     def _give_up(self, error: BaseException | None) -> None:
         said = f"{type(error).__name__}: {error}".rstrip(": ") if error else None
-        link.tell({"event": "ended", "id": self._id, "data": "", "is_whole": False, "error": said})
+        link.tell(self._ending(b"", False, said))
 
     def _take(self, answer: Deliver, received: bytes) -> None:
         if "error" in answer:
