@@ -28,17 +28,20 @@ BARE_APP = """
 def launch() -> Iterator[Figure]:
     shutil.copytree(REPOSITORY / "tools", "tools")
 
-    def until_listed(command: list[str]) -> float:
+    def until_shown(command: list[str], text: str = "query_shop") -> float:
         start = time.perf_counter()
         with at_terminal(command=command) as terminal:
-            terminal.expect("query_shop")
+            terminal.expect(text)
             elapsed = (time.perf_counter() - start) * 1000
         time.sleep(0.3)
         return elapsed
 
     bare = [sys.executable, str(write("bare.py", BARE_APP))]
-    ours, theirs = medians(15, lambda: until_listed([PLAYGROUND]), lambda: until_listed(bare))
-    yield Figure("Launch to the example tools on screen", ours, "ms", 1.6, theirs, "a bare Textual app")
+    listed, whole, theirs = medians(
+        15, lambda: until_shown([PLAYGROUND]), lambda: until_shown([PLAYGROUND], "Notebook"), lambda: until_shown(bare)
+    )
+    yield Figure("Launch to the example tools on screen", listed, "ms", 1.6, theirs, "a bare Textual app")
+    yield Figure("Launch to all three panes", whole, "ms", 2, theirs, "a bare Textual app")
 
 
 class Pause(threading.Event):
