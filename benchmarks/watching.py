@@ -20,7 +20,7 @@ UP, DOWN, RIGHT, PAGE_UP, PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[5~", "
 @contextlib.contextmanager
 def watched_app(*words: str, settle: float = 3) -> Iterator[Terminal]:
     with at_terminal(*words, command=WATCHED) as terminal:
-        terminal.expect("look_up_0")
+        terminal.expect("Notebook")
         terminal.idle(settle)
         yield terminal
 

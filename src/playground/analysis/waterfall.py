@@ -155,6 +155,10 @@ def rows(bars: Iterable[Bar]) -> Iterator[tuple[int, Bar]]:
             levels.append(iter(bar.children))
 
 
+def is_by_hand(entry: Entry) -> bool:
+    return isinstance(entry, Call) and not entry.in_conversation
+
+
 class Waterfall:
     """Makes the bars of a timeline, which may still be growing. Those of finished entries are made once."""
 
@@ -162,13 +166,16 @@ class Waterfall:
         self.timeline = timeline
         self._finished: dict[Entry, Bar] = {}
 
-    def groups(self, branch: Branch, entries: Iterable[Entry] | None = None, tree: CallTree | None = None) -> list[Bar]:
+    def groups(self, branch: Branch, entries: Sequence[Entry] | None = None, tree: CallTree | None = None) -> list[Bar]:
         """A bar for each turn, run of calls by hand and inbound request, from a branch's roots or the given ones."""
         tree = tree or self.timeline.nesting
         if entries is None:
             entries = tree.roots(branch) if tree else branch.entries
-        prompts = {entry.turn: entry for entry in branch.entries if isinstance(entry, Prompt)}
-        return self._groups(entries, tree, {(branch, turn): prompt for turn, prompt in prompts.items()}, branch)
+        # A turn of a long session has its prompt at hand. A branch that forks inside a turn does not.
+        starts_whole = bool(entries) and (isinstance(entries[0], Prompt) or all(map(is_by_hand, entries)))
+        searched = entries if starts_whole else branch.entries
+        prompts = {(branch, entry.turn): entry for entry in searched if isinstance(entry, Prompt)}
+        return self._groups(entries, tree, prompts, branch)
 
     def _groups(
         self, entries: Iterable[Entry], tree: CallTree | None, prompts: dict[tuple[Branch, int], Prompt], branch: Branch

@@ -12,7 +12,7 @@ from playground.cli import options
 from playground.cli.startup import start_worker
 from playground.cli.streams import has_keyboard, tell
 from playground.errors import UsageError
-from playground.gc_pause import gc_paused
+from playground.gc_pause import freeze_after_long_pauses, gc_paused
 from playground.ipc import posix
 from playground.settings import Settings
 from playground.toolbox import launch
@@ -61,6 +61,7 @@ def _engine(toolbox: Toolbox, saved: Saved | None) -> Engine:
 def show(make_app: Callable[[], PlaygroundApp], resumable: bool = True) -> int:
     with gc_paused():
         app = make_app()
+    freeze_after_long_pauses()
     sys.setswitchinterval(0.0005)  # a frame makes dozens of system calls, and waits this long for a thread after each
     with posix.terminal_restored_if_killed():
         app.run()

@@ -258,7 +258,7 @@ class MainScreen(Screen[None]):
     def go_to(self, widget: Widget) -> None:
         """Focus a widget, bringing its pane to the front if only one pane fits."""
         for pane in self.tools, self._middle, self.inspector:
-            pane.set_class(pane in widget.ancestors, "-front")
+            pane.set_class(pane in widget.ancestors, "-front", update=self.has_class("-narrow"))
         self.set_focus(widget)
 
     def _is_typing(self) -> bool:

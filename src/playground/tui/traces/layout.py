@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from playground.analysis import bar_cells
 from playground.analysis.scale import Scale
-from playground.analysis.waterfall import Bar, PhaseKind, Waterfall, breakdown, extent_ms, rows
+from playground.analysis.waterfall import Bar, PhaseKind, Waterfall, breakdown, extent_ms, is_by_hand, rows
 from playground.sessions.call_tree import CallTree
 from playground.sessions.entries import Branch, Call, Entry, Note, Prompt, Step
 from playground.sessions.timeline import Timeline
@@ -42,10 +42,6 @@ class Layout:
         return next((n for n in range(max(start - 1, 0), len(self.rows)) if self.rows[n][1].id == bar.id), otherwise)
 
 
-def _by_hand(entry: Entry) -> bool:
-    return isinstance(entry, Call) and not entry.in_conversation
-
-
 def roots(timeline: Timeline) -> list[Entry]:
     return timeline.nesting.roots(timeline.top) if timeline.nesting else timeline.entries
 
@@ -69,9 +65,9 @@ def entries_around(timeline: Timeline, selected: Entry | None) -> list[Entry]:
         return []
 
     def side(places: range) -> list[Prompt | Step | Call]:
-        if _by_hand(middle):
-            return list(itertools.takewhile(_by_hand, timed(places)))
-        said = (entry for entry in timed(places) if not _by_hand(entry))
+        if is_by_hand(middle):
+            return list(itertools.takewhile(is_by_hand, timed(places)))
+        said = (entry for entry in timed(places) if not is_by_hand(entry))
         return list(itertools.takewhile(lambda entry: entry.turn == middle.turn, said))
 
     return [*reversed(side(range(place, -1, -1))), *side(range(place + 1, len(entries)))]
