@@ -532,3 +532,11 @@ async def test_the_selected_tool_comes_back_after_a_save_that_was_half_done(star
         assert main.selected.name == "second"
         await user.press("up")
         assert main.selected.name == "first"
+
+
+async def test_the_pane_that_has_the_keyboard_stays_when_the_terminal_narrows(start):
+    async with driving(await start("def add(a: int): pass")) as user:
+        await user.press("f2")
+        await user.pilot.resize_terminal(80, 24)
+        await until(lambda: "Notebook" not in user.screen)
+        await user.sees("/ filter")
