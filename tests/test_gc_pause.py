@@ -5,10 +5,15 @@ import pytest
 from playground import gc_pause
 
 
-@pytest.mark.parametrize(("long_pause", "is_walked_again"), [(-1, False), (600, True)])
-def test_what_survives_a_long_collection_is_not_walked_again(monkeypatch, long_pause, is_walked_again):
+@pytest.mark.parametrize(
+    ("long_pause", "cycles", "is_walked_again"), [(-1, 0, False), (600, 0, True), (-1, 10_000, True)]
+)
+def test_only_a_long_collection_in_vain_freezes_what_is_alive(monkeypatch, long_pause, cycles, is_walked_again):
     monkeypatch.setattr(gc_pause, "_LONG_PAUSE", long_pause)
-    survivor = []
+    survivor, garbage = [], [[] for _ in range(cycles)]
+    garbage.append(garbage)
+    gc.collect()
+    del garbage
     gc_pause.freeze_after_long_pauses()
     try:
         gc.collect()
