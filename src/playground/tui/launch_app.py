@@ -41,15 +41,15 @@ class LaunchApp(PlaygroundApp):
 
     async def _import_until_loaded(self) -> bool:
         """Return whether the tools came before there was nothing left to import."""
-        for name in _IMPORT_STEPS:
-            await asyncio.wait([self.tools_loading], timeout=0.003)  # long enough to read the worker's reply
-            if self.tools_loading.done():
-                return True
-            importlib.import_module(f"playground.{name}")
-        return False
+        left = list(_IMPORT_STEPS)
+        while not (await asyncio.wait([self.tools_loading], timeout=0.003))[0] and left:  # time to read the reply
+            importlib.import_module(f"playground.{left.pop(0)}")
+        return self.tools_loading.done()
 
     async def _draw_tools(self) -> None:
-        tools = ToolList()
+        tools, is_open = ToolList(), asyncio.Event()
+        self.screen.call_later(is_open.set)  # behind its own start, before which it lays nothing out
+        await is_open.wait()
         tools.border_title, tools.can_focus = "Tools", False
         await self.screen.mount(tools)
         tools.show(self.toolbox.catalog, Counter(), {})
