@@ -264,11 +264,12 @@ class CallRun:
         elif news["event"] == "asked":
             live.pause, phase = news["question"], "paused"
             self.on_pause()
-        elif news["event"] == "started" and "values" in news:
-            self._accept_late(news["values"], news["validation_ms"])
-            phase = "running"
+        elif news["event"] == "unseen":
+            phase = "unseen"
         else:
-            phase = "unseen" if news["event"] == "unseen" else "running"
+            phase = "running"
+            if "values" in news:
+                self._accept_late(news["values"], news["validation_ms"])
         self._enter(phase)
 
     def finish(self, outcome: Outcome) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import gc
 import json
 import os
 import sys
 import threading
 from typing import Any
 
+from playground.gc_pause import gc_paused
 from playground.ipc import messages, posix
 from playground.ipc.channel import Channel
 from playground.ipc.messages import ModelEvent, ModelRequest
@@ -26,11 +26,9 @@ _FIXED = {
 
 def _import_litellm() -> Any:
     os.environ.update(_FIXED)
-    gc.disable()  # imports make no garbage, and a third of this one's time went to looking for it
-    import litellm
+    with gc_paused():
+        import litellm
 
-    gc.freeze()
-    gc.enable()
     litellm.suppress_debug_info = True
     return litellm
 

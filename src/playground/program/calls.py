@@ -152,8 +152,7 @@ class ProgramCalls:
     async def _complete(self, run: CallRun, source: ProgramCall, old: Call | None) -> None:
         try:
             if not run.call.finished:
-                await run.validate()
-                await run.complete()
+                await run.perform()
                 if warning := self._skipped and lost_state_warning(run.call, old, self._skipped):
                     place = run.call.proposed.conversation
                     self._runner.session.append(

@@ -41,8 +41,7 @@ def _with_doubts(value: Any) -> Any:
 
 async def complete(run: CallRun) -> None:
     if not run.call.finished:
-        await run.validate()
-        await run.complete()
+        await run.perform()
 
 
 def failure(text: str) -> ClientReply:
