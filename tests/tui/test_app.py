@@ -11,11 +11,9 @@ from support import REPOSITORY, until, write
 from support.driving import driving
 from support.recorded import START
 from support.scripted import Refusal, calls, says
-from textual.app import App
 
 from playground.sessions import events as ev
 from playground.tui.commands import COMMANDS
-from playground.tui.forms.fields import ObjectEditor
 from playground.tui.help import check_keys
 
 TOOLS = '''
@@ -219,36 +217,20 @@ async def test_the_prompt_completes_calls_and_keeps_a_history(start):
         assert user.main.prompt.box.text == "a\nb"
 
 
-FORM_KEYS = [
-    ([], {}),
-    (["ctrl+o"], {"note": ""}),
-    (["ctrl+o", "ctrl+o"], {"note": None}),
-    (["tab", "enter", "down", "enter"], {"fragile": True}),
-    (["tab", "tab", "tab", "ctrl+o"], {"tags": []}),
-    (["tab", "tab", "tab", "enter", "a", "tab", "enter", "b"], {"tags": ["a", "b"]}),
-    (["tab", "tab", "tab", "tab", "enter", "4"], {"size": {"width": 4}}),
-]
+FORM_KEYS = {
+    "omitted": ([], {}),
+    "empty text": (["ctrl+o"], {"note": ""}),
+    "null": (["ctrl+o", "ctrl+o"], {"note": None}),
+    "choice": (["tab", "enter", "down", "enter"], {"fragile": True}),
+    "empty list": (["tab", "tab", "tab", "ctrl+o"], {"tags": []}),
+    "list": (["tab", "tab", "tab", "enter", "a", "tab", "enter", "b"], {"tags": ["a", "b"]}),
+    "object": (["tab", "tab", "tab", "tab", "enter", "4"], {"size": {"width": 4}}),
+}
 
 
 @pytest.mark.slow
-async def test_a_form_tells_omitted_null_and_empty_apart(start):
-    engine = await start(TOOLS)
-    schema = engine.catalog.tools["pack"].input_schema
-    async with App().run_test() as pilot:
-        for keys, arguments in FORM_KEYS:
-            await pilot.app.mount(form := ObjectEditor(schema, schema, {}, ""))
-            pilot.app.screen.set_focus(pilot.app.screen.focus_chain[0])
-            for key in keys:
-                await pilot.press(key)
-                await pilot.pause()
-            assert form.value() == arguments, keys
-            assert (await engine.runner.call("pack", arguments)).status == "ok"
-            await form.remove()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("keys", "arguments"), [FORM_KEYS[2], FORM_KEYS[5]], ids=["null", "list"])
-async def test_a_form_calls_its_tool_with_what_it_holds(start, keys, arguments):
+@pytest.mark.parametrize(("keys", "arguments"), FORM_KEYS.values(), ids=FORM_KEYS)
+async def test_a_form_tells_omitted_null_and_empty_apart(start, keys, arguments):
     async with driving(await start(TOOLS)) as user:
         await user.press("f2", "end", "enter")
         await user.gets_dialog()

@@ -140,6 +140,20 @@ async def test_a_list_item_is_removed_once(start):
         assert form.draft == {"items": [2]}
 
 
+async def test_a_removed_text_box_may_be_drawn_before_the_next_layout(start):
+    async with driving(await start(TOOLS)) as user:
+        spec = user.engine.catalog.tools["echo"]
+        await user.app.push_screen(form := ArgumentsDialog("Call", spec, {"items": [111, 222]}, broken))
+        await user.sees("111")
+        box = form.query("ListEditor TextBox").first()
+        with user.app.batch_update():  # which holds the layout back
+            box.refresh()  # or its styles would come from a cache
+            await box.remove()
+            assert box in form._compositor.visible_widgets
+            assert "111" not in user.screen and "222" in user.screen
+        assert not user.app.faults
+
+
 @pytest.mark.parametrize(
     ("target", "key"),
     [
