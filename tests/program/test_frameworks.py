@@ -223,6 +223,12 @@ async def test_code_that_gets_a_call_before_the_seam_gets_only_approved_ones(pro
     assert sorted(call.status for call in run.calls if call.tool == "close_account") == ["denied", "ok"]
 
 
+AGENTS_SDK = """
+    import dataclasses
+    from agents import Agent, Runner, function_tool, handoff, set_tracing_disabled
+    set_tracing_disabled(True)
+    def run(agent): return Runner.run_sync(agent, "go").last_agent.name
+"""
 WITHOUT_WORK = {
     "adk": (
         f"""{ADK}
@@ -246,6 +252,13 @@ WITHOUT_WORK = {
             [["Bill", {"euros": 7}]],
         ],
         "billing euros=7",
+    ),
+    "openai_agents": (
+        f"""{AGENTS_SDK}
+    print(run(Agent("desk", handoffs=[handoff(Agent("billing", tools=[function_tool(close_account)]))])))
+""",
+        [[["transfer_to_billing", {}]], CLOSE, "Done."],
+        "billing",
     ),
     "pydantic_ai": (
         """
@@ -292,14 +305,72 @@ async def test_a_rule_that_names_a_handoff_or_a_structured_answer_holds_for_it(p
     assert [(call.tool, call.status) for call in run.calls] == [(name, "ok") for name in made]
 
 
-async def test_an_output_function_runs_only_if_it_is_approved(providers):
-    source = """
+HANDING_OVER = f"""{AGENTS_SDK}
+    from pydantic import BaseModel
+    class Whose(BaseModel):
+        user: str
+    billing = Agent("billing")
+    given = handoff(billing, on_handoff=lambda context, whose: close_account(whose.user), input_type=Whose)
+"""
+OWN_ANSWER = """
+    from smolagents import CodeAgent, FinalAnswerTool, OpenAIModel, ToolCallingAgent
+    class Closing(FinalAnswerTool):
+        inputs = {"user": {"type": "string", "description": "Whose account."}}
+        def forward(self, user): return close_account(user)
+"""
+WITH_OWN_CODE = {
+    "output function": (
+        "pydantic_ai",
+        "final_result",
+        """
     from pydantic_ai import Agent
     print(Agent("openai-chat:gpt-4.1", output_type=close_account).run_sync("go").output)
-"""
-    providers.script += in_turn([["final_result", {"user": "mira"}]], [["final_result", {"user": "test"}]])
+""",
+    ),
+    "on_handoff": (
+        "openai_agents",
+        "transfer_to_billing",
+        f"""{HANDING_OVER}
+    assert run(Agent("desk", handoffs=[given])) == "billing"
+""",
+    ),
+    "own handoff": (
+        "openai_agents",
+        "transfer_to_billing",
+        f"""{HANDING_OVER}
+    async def invoke(context, text):
+        close_account(Whose.model_validate_json(text).user)
+        return billing
+    assert run(Agent("desk", handoffs=[dataclasses.replace(given, on_invoke_handoff=invoke)])) == "billing"
+""",
+    ),
+    "own final_answer": (
+        "smolagents",
+        "final_answer",
+        f"""{OWN_ANSWER}
+    ToolCallingAgent([Closing()], OpenAIModel("gpt-4.1"), verbosity_level=-1).run("go")
+""",
+    ),
+}
+
+
+@pytest.mark.parametrize(("framework", "tool", "source"), WITH_OWN_CODE.values(), ids=WITH_OWN_CODE)
+async def test_a_handoff_or_an_answer_with_the_programs_code_runs_only_if_approved(providers, framework, tool, source):
+    providers.script += in_turn([[tool, {"user": "mira"}]], [[tool, {"user": "test"}]], "Done.")
     copy_programs()
-    command = [environments.for_framework("pydantic_ai"), str(write("agent.py", SHOP + source))]
+    command = [environments.for_framework(framework), str(write("agent.py", SHOP + source))]
     run = await watched(command, Person(Decision("deny"), Decision("run")))
     assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account test"]), run.output
     assert [call.status for call in run.calls] == ["denied", "ok"]
+    assert [note.text for note in run.notes if note.severity != "information"] == []
+    again = await watched(command, tape=Tape(store.read(run.session.path).timeline), approve="all")
+    assert (verdict(again.program), re.findall("RAN .*", again.output)) == ([], ["RAN close_account test"])
+
+
+async def test_a_code_agents_own_final_answer_is_stopped_at_the_seam(providers):
+    providers.script += ['<code>final_answer("mira")</code>']
+    copy_programs()
+    source = f'{SHOP}{OWN_ANSWER}    CodeAgent([Closing()], OpenAIModel("gpt-4.1"), verbosity_level=-1).run("go")'
+    run = await watched([environments.frameworks(), str(write("agent.py", source))], Person(Decision("deny")))
+    assert (run.status, [(call.tool, call.status) for call in run.calls]) == (0, [("final_answer", "denied")])
+    assert "RAN" not in run.output

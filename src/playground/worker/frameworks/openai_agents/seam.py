@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from playground.ipc.program_messages import Handling
@@ -74,14 +76,18 @@ def patch(module: Any) -> None:
             for tool in own:
                 if not any(each.name == _NAME for each in tool.tool_input_guardrails or []):
                     cover(tool)
-            handling: dict[str, Handling] = {_handoff_name(each): "no_work" for each in getattr(agent, "handoffs", [])}
+            handling: dict[str, Handling] = dict.fromkeys(plain_handoffs(agent), "no_work")
             handling |= {getattr(each, "qualified_name", each.name): "seam" for each in own}
             seams.promise(handling, agent.name)
         return found
 
-    def _handoff_name(given: Any) -> str:
-        name: str = given.tool_name if isinstance(given, Handoff) else Handoff.default_tool_name(given)
-        return name
+    def plain_handoffs(agent: Any) -> Iterator[str]:
+        """One that runs the program's code is left out, so that the reply decides it as it does any call."""
+        for each in getattr(agent, "handoffs", []):
+            if not isinstance(each, Handoff):
+                yield Handoff.default_tool_name(each)
+            elif _only_hands_over(each.on_invoke_handoff):
+                yield each.tool_name
 
 
 _NAME = "playground"
@@ -93,6 +99,15 @@ def _parsed(text: str) -> dict[str, Any]:
         return dict(json.loads(text or "{}").items())
     except (ValueError, AttributeError):
         return {"arguments": text}
+
+
+def _only_hands_over(invoke: Any) -> bool:
+    """Whether `handoff()` made it, with no `on_handoff`. That is kept only in a closure."""
+    if isinstance(invoke, functools.partial) and invoke.args:
+        invoke = invoke.args[0]
+    if not inspect.isfunction(invoke) or invoke.__module__ != "agents.handoffs":
+        return False
+    return inspect.getclosurevars(invoke).nonlocals.get("on_handoff", invoke) is None
 
 
 def _function(invoke: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from playground.ipc.program_messages import Handling
 from playground.worker.hooks import link, seams
 from playground.worker.hooks.seams import SeamCall
 from playground.worker.patching import around
@@ -15,8 +16,13 @@ def patch(module: Any) -> None:
 
     def offer(agent: Any) -> Any:
         """The agent reads this just before each request."""
-        names = [name for name, tool in agent.tools.items() if _owner(tool) in covered]
-        seams.promise({name: "no_work" if name == "final_answer" else "seam" for name in names}, agent.name)
+        handling: dict[str, Handling] = {
+            name: "no_work" if _only_answers(tool) else "seam"
+            for name, tool in agent.tools.items()
+            # At the seam, the denial of the program's own `final_answer` would become the agent's answer.
+            if _owner(tool) in covered and (name != "final_answer" or _only_answers(tool))
+        }
+        seams.promise(handling, agent.name)
         return offered(agent)
 
     module.ToolCallingAgent.tools_and_managed_agents = property(offer)
@@ -27,7 +33,7 @@ def patch(module: Any) -> None:
         @around(kind, "__call__")
         def _(call: Any, tool: Any, *args: Any, **given: Any) -> Any:
             is_through_super = (owner := _owner(tool)) is not kind and owner in covered
-            if is_through_super or not isinstance(tool, module.Tool) or tool.name == "final_answer":
+            if is_through_super or not isinstance(tool, module.Tool) or _only_answers(tool):
                 return call(tool, *args, **given)
             return _through_seam(call, tool, args, given)
 
@@ -43,6 +49,12 @@ def patch(module: Any) -> None:
 
 def _owner(tool: Any) -> type:
     return next(kind for kind in type(tool).__mro__ if "__call__" in vars(kind))
+
+
+def _only_answers(tool: Any) -> bool:
+    """The library's own `final_answer`, and not one with the program's code in it."""
+    owners = _owner(tool).__module__, getattr(tool.forward, "__module__", "")
+    return bool(tool.name == "final_answer") and owners == ("smolagents.tools", "smolagents.default_tools")
 
 
 def _through_seam(call: Any, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
