@@ -13,6 +13,7 @@ from support import REPOSITORY, write
 from support.programs import program, watched
 
 from playground.engine.approval import Decision
+from playground.errors import UsageError
 from playground.program.tape import Tape
 from playground.program.verdict import verdict
 from playground.sessions import store
@@ -146,6 +147,70 @@ async def test_a_base_url_in_a_launchers_env_file_reaches_the_program(monkeypatc
     alone = await asyncio.to_thread(subprocess.check_output, shlex.split(command), text=True)
     assert alone.startswith("http://127.0.0.1:9/")
     assert (await watched(shlex.split(command))).output == alone.strip()
+
+
+LOCAL = "http://127.0.0.1:9/own"
+DEFAULTS = {
+    "expansion": f'export OPENAI_BASE_URL="${{OPENAI_BASE_URL:-{LOCAL}}}"',
+    "assignment": f": ${{OPENAI_BASE_URL:={LOCAL}}}; export OPENAI_BASE_URL",
+    "test": f'if [ -z "$OPENAI_BASE_URL" ]; then\n  export OPENAI_BASE_URL={LOCAL}\nfi',
+    "variable": f"OWN={LOCAL}\nexport OPENAI_BASE_URL=${{OPENAI_BASE_URL:-$OWN}}",
+    "another script": '. "$(dirname "$0")/defaults.sh"',
+}
+
+
+@pytest.mark.parametrize("setting", DEFAULTS.values(), ids=DEFAULTS)
+async def test_a_scripts_default_base_url_reaches_a_program_that_is_still_watched(providers, monkeypatch, setting):
+    providers.script += SCRIPT
+    own = os.environ["OPENAI_BASE_URL"]
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    write("bin/defaults.sh", DEFAULTS["expansion"].replace(LOCAL, own))
+    write("bin/start", f"{setting.replace(LOCAL, own)}\n{shlex.join(program(WIPING))}")
+    run = await watched(["sh", "bin/start"], **NOT_TWO)
+    assert (run.output, len(providers.requests), Path("ran").read_text()) == ("Done.", 3, "1")
+
+
+@pytest.mark.parametrize("start", ["exec ./agent", "cd . && N=1 ./agent --all", '"$(pwd)/bin/python3" agent'])
+async def test_python_is_known_by_its_name_or_by_a_files_first_line(monkeypatch, start):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("agent", f"#!{sys.executable}\nimport os; print(os.environ['OPENAI_BASE_URL'])").chmod(0o755)
+    write("bin/python3", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"').chmod(0o755)
+    assert (await watched(["sh", "-c", f"{DEFAULTS['expansion']}; {start}"])).output == LOCAL
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "text"),
+    [
+        *[("sh start", "start", f"{each}\ntouch ran") for each in list(DEFAULTS.values())[:-1]],
+        ("true make run", "Makefile", f"export OPENAI_BASE_URL ?= {LOCAL}\nrun:\n\t./agent"),
+        ("true bun agent.ts", ".env.local", f"\ufeffOPENAI_BASE_URL={LOCAL}\r\n"),
+        ("true godotenv -f prod.env ./agent", "prod.env", f"OPENAI_BASE_URL='{LOCAL}'"),
+        ("true ruby agent.rb", "agent.rb", f'url = ENV.fetch("OPENAI_BASE_URL", "{LOCAL}")'),
+    ],
+)
+async def test_a_program_without_hooks_is_not_sent_to_another_address(monkeypatch, command, file, text):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    Path(file).write_bytes(text.encode())
+    with pytest.raises(UsageError, match=f"{file} has a default for OPENAI_BASE_URL.* Export OPENAI_BASE_URL"):
+        await watched(command.split())
+    assert not Path("ran").exists()
+    monkeypatch.setenv("OPENAI_BASE_URL", LOCAL)
+    assert (await watched(command.split())).status == 0
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"# {DEFAULTS['expansion']}",
+        "url=${OPENAI_BASE_URL:-https://api.openai.com/v1/}",
+        "export OPENAI_BASE_URL=$OPENAI_BASE_URL",
+        f"false && export OPENAI_BASE_URL={LOCAL}\necho $OPENAI_BASE_URL",
+    ],
+)
+async def test_a_script_with_no_default_of_its_own_gets_the_gateway(monkeypatch, line):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("start", f"{line}\nenv | grep -q ^OPENAI_BASE_URL=$_PLAYGROUND_GATEWAY/")
+    assert (await watched(["sh", "start"])).status == 0
 
 
 async def test_the_gateway_forwards_nothing_without_its_token(providers):

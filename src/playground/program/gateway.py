@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import re
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from playground.ipc import posix, routes
 from playground.ipc.program_names import GATEWAY, SOCKET
-from playground.settings import read_environment
-
-_ENV_FILE = re.compile(r"""--env-file(?:-if-exists)?[=\0]["']?([^\0]+)""")
-
-
-def _from_env_files(command: Sequence[str]) -> dict[str, str]:
-    """What uv, Node and their like would set. They skip a variable that is set already, as ours will be."""
-    names = os.environ.get("UV_ENV_FILE", "").split()
-    for words in [command, *(each.split() for each in command if " " in each)]:  # the latter is a shell's script
-        names += [found[1].rstrip("\"';") for found in _ENV_FILE.finditer("\0".join(words))]
-    values: dict[str, str] = {}
-    for name in filter(os.path.isfile, names):  # reading a pipe would use it up
-        from dotenv import dotenv_values
-
-        with contextlib.suppress(OSError), Path(name).open(encoding="utf-8-sig", errors="replace") as file:
-            values |= {key: value for key, value in dotenv_values(stream=file).items() if value}
-    return values
+from playground.program.launchers import BaseUrls
 
 
 class GatewayLaunch:
@@ -40,13 +21,11 @@ class GatewayLaunch:
         self.process: subprocess.Popen[bytes] | None = None
         self._ours: dict[str, str] = {}
 
-    def variables(self, environment: Mapping[str, str], command: Sequence[str]) -> dict[str, str]:
-        """Those to add to a program's environment. A program may load `.env` itself, and would not override them."""
+    def variables(self, environment: Mapping[str, str], urls: BaseUrls) -> dict[str, str]:
+        """Those to add to a program's environment."""
         self._ours = {name: environment[name] for name in (SOCKET, posix.FAMILY)}
         self._ours[GATEWAY] = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
-        saved = read_environment()
-        defaults = {name: saved.get(name) or default for name, default in routes.BASE_URLS.items()}
-        variables = self._ours | routes.pointed({**_from_env_files(command), **environment}, self._ours, defaults)
+        variables = self._ours | routes.pointed(urls.own, self._ours, urls.defaults)
         if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environment):
             skipped = environment.get("no_proxy") or environment.get("NO_PROXY", "")
             address = self._ours[GATEWAY].removeprefix("http://")

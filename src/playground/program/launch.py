@@ -17,6 +17,7 @@ from playground.errors import UsageError
 from playground.ipc import posix, routes, signs
 from playground.ipc.program_names import INPUT, SOCKET, file_identity
 from playground.program.gateway import GatewayLaunch
+from playground.program.launchers import base_urls
 from playground.program.terminal import PseudoTerminal, take_control
 
 _SITE = Path(__file__).parent.parent / "worker" / "hooks" / "site"
@@ -70,6 +71,7 @@ class Launch:
         errors_to: int | None = subprocess.STDOUT,
     ) -> None:
         require_hookable(command)
+        urls = base_urls(command)
         self.command, self.captured = list(command), captured
         self.terminal = PseudoTerminal() if terminal else None
         self.has_terminal = terminal or (not fed and os.isatty(0))
@@ -86,7 +88,7 @@ class Launch:
         environment = dict.fromkeys(_KEYS if keyless else (), "replayed") | dict(os.environ)
         environment |= {SOCKET: path, posix.FAMILY: family, "PYTHONPATH": paths, INPUT: "" if fed else file_identity(0)}
         self.gateway = GatewayLaunch()
-        environment |= self.gateway.variables(environment, command) | self._for_node()
+        environment |= self.gateway.variables(environment, urls) | self._for_node()
         environment |= {"PYTHONUNBUFFERED": "1"} if captured else {}
         environment |= {"TERM": "xterm-256color"} if terminal else {}
         theirs = self.terminal.theirs if self.terminal else None
