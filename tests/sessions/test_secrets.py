@@ -29,6 +29,7 @@ from playground.sessions import events as ev
 from playground.sessions import store
 from playground.sessions.event_json import dump_event
 from playground.sessions.session import Session
+from playground.sessions.writer import retitle
 from playground.settings import Settings
 
 IN_A_PROJECT = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -327,7 +328,7 @@ def test_a_title_given_later_is_masked():
     session = session_masking()
     record(session, "other", {})
     session.close()
-    store.retitle(session.path, f"with {os.environ['OPENAI_API_KEY']}")
+    retitle(session.path, f"with {os.environ['OPENAI_API_KEY']}")
     assert store.read(session.path).timeline.title == "with [masked]"
 
 

@@ -7,6 +7,7 @@ from playground.ipc.definition import ToolSpec
 from playground.sessions import events as ev
 from playground.sessions import store
 from playground.sessions.timeline import Timeline
+from playground.sessions.writer import Writer
 
 # Written by the first release. It is never regenerated: every later version must open it as it is.
 FORMAT_1 = Path(__file__).parents[1] / "saved" / "format-1.jsonl"
@@ -24,7 +25,7 @@ def copy_tea_shop(name="tea", folder="sessions"):
 
 
 def save(timeline, folder="sessions"):
-    writer = store.Writer(Path(folder, timeline.id + store.SUFFIX))
+    writer = Writer(Path(folder, timeline.id + store.SUFFIX))
     for event in timeline.events:
         writer.append(event)
     writer.close()

@@ -26,6 +26,7 @@ from playground.sessions.entries import FAILED, Call, Prompt, Step
 from playground.sessions.event_json import dump_event, dump_gently
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
+from playground.sessions.writer import write_new
 from playground.settings import Settings
 from playground.text import count, duration, one_line
 from playground.traffic.turns import MALFORMED
@@ -101,7 +102,7 @@ class ImportedSession:
             raise UsageError(self.refusal)
         try:
             self.make_folder(folder)
-            store.write_new(path, self.timeline.events, self.texts)
+            write_new(path, self.timeline.events, self.texts)
         except OSError as error:
             raise UsageError(f"{path} could not be written: {error.strerror}.") from None
         return path, True

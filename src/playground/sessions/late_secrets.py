@@ -10,9 +10,9 @@ import time
 from pathlib import Path
 
 from playground.masking.spellings import Spellings, spellings_of
-from playground.sessions import store
 from playground.sessions.masker import Masker
 from playground.sessions.secret_learner import Learned
+from playground.sessions.writer import Writer
 
 # A search costs the size of the file times the number of values. The unit is about a nanosecond.
 _MOST_CREDIT = 200_000_000
@@ -31,7 +31,7 @@ class LateSecrets:
     search for. So a waiting value is also piped to a small process, which does the search if we die.
     """
 
-    def __init__(self, writer: store.Writer) -> None:
+    def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._waiting = Learned([], [])
         self._end = 0
@@ -79,7 +79,7 @@ class LateSecrets:
             self._cleaner.communicate()
 
 
-def _sweep(writer: store.Writer, learned: Learned, end: int) -> None:
+def _sweep(writer: Writer, learned: Learned, end: int) -> None:
     """Only the lines whose text holds one of the values are parsed and masked."""
     wanted = Spellings()
     for value in (*learned.everywhere, *learned.in_talk):
@@ -106,7 +106,7 @@ def clean(path: str, told: list[bytes]) -> None:
             learned.in_talk.extend(in_talk)
     while Path(path).is_file():
         try:
-            writer = store.Writer(Path(path))
+            writer = Writer(Path(path))
         except BlockingIOError:  # the session has been resumed already
             time.sleep(0.5)
         else:

@@ -22,6 +22,7 @@ from playground.sessions.event_json import dump_event, dump_gently
 from playground.sessions.late_secrets import LateSecrets
 from playground.sessions.masker import Masker
 from playground.sessions.timeline import Timeline
+from playground.sessions.writer import Writer
 from playground.settings import Settings
 
 Severity = Literal["information", "warning", "error"]
@@ -52,11 +53,11 @@ class Session:
         """What the user should hear about how the session was opened."""
         self.on_warning: Callable[[str], None] = self.notices.append
         self._save = save
-        self._writer: store.Writer | None = None
+        self._writer: Writer | None = None
         self._inherited = self._written = 0
         """How many of the timeline's events the file had when it was opened, and has now."""
         self._late: LateSecrets | None = None
-        self._ready: tuple[ev.Event, store.Writer, bytes, int] | None = None
+        self._ready: tuple[ev.Event, Writer, bytes, int] | None = None
         self._failing = self._is_due = self._closed_whole = False
         self.has_begun = False
         """Whether it should have a file. A copy has none until something is asked or called."""
@@ -103,7 +104,7 @@ class Session:
             self.notices.append(f"{saved.path.name} is an export, so anything new is saved in a copy.")
             return False
         try:
-            self._writer = store.Writer(saved.path)
+            self._writer = Writer(saved.path)
         except OSError as error:
             self.notices.append(
                 f"{saved.path.name} cannot be written ({error.strerror}), so anything new is saved in a copy."
@@ -141,7 +142,7 @@ class Session:
     async def make_ready(self, event: ev.Event) -> None:
         """Mask and encode a large event in a thread, so that appending it next takes no time."""
 
-        def prepared(writer: store.Writer) -> tuple[ev.Event, store.Writer, bytes, int]:
+        def prepared(writer: Writer) -> tuple[ev.Event, Writer, bytes, int]:
             self.masker.learn(event)
             knowledge = self.masker.knowledge
             return event, writer, writer.line_for(dump_gently(writer.attach(self.masker.mask(event)))), knowledge
@@ -182,7 +183,7 @@ class Session:
         else:
             self._failing = False
 
-    def _sound_writer(self) -> store.Writer:
+    def _sound_writer(self) -> Writer:
         """One whose file is still at `path`, with all that was written to it."""
         state = self._writer.state() if self._writer else None
         if self._writer and state == "lost":
@@ -193,7 +194,7 @@ class Session:
             old = self.path
             self._begin_copy()
             self.on_warning(f"{old} was changed by another program and is left alone. The session goes to {self.path}.")
-        self._writer = self._writer or store.Writer(self.path)
+        self._writer = self._writer or Writer(self.path)
         return self._writer
 
     def _begin_copy(self) -> None:
@@ -205,12 +206,12 @@ class Session:
         self.timeline.id, self.path = started.id, self.path.with_name(started.id + store.SUFFIX)
         self._inherited = self._written = 0
 
-    def _write_rest(self, writer: store.Writer) -> None:
+    def _write_rest(self, writer: Writer) -> None:
         if lines := [self._line(event, writer) for event in self.timeline.events[self._written :]]:
             writer.append(*lines)
             self._written += len(lines)
 
-    def _line(self, event: ev.Event, writer: store.Writer) -> bytes:
+    def _line(self, event: ev.Event, writer: Writer) -> bytes:
         if (ready := self._ready) and ready[0] is event and ready[1] is writer:
             self._ready = None
             if ready[3] == self.masker.knowledge:
@@ -220,7 +221,7 @@ class Session:
         writer.attach(masked)
         return writer.line_for(text)
 
-    def _write_again(self, writer: store.Writer) -> None:
+    def _write_again(self, writer: Writer) -> None:
         events, mask = self.timeline.events, self.masker.mask
         writer.write_again(map(mask, events[: self._inherited]), map(mask, events[self._inherited :]))
         self._written, self._ready = len(events), None

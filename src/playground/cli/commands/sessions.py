@@ -25,13 +25,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, settings: Settings) -> int:
     from playground.cli.tables import say_statistics
-    from playground.sessions import listing, store
+    from playground.sessions import listing
+    from playground.sessions.writer import retitle
 
     folder = Path(settings.sessions)
     if folder.is_file():
         raise UsageError(f"{folder} is a file. --sessions names the folder where sessions are saved.")
     if args.title:
-        store.retitle(_saved_file(args.title[0], folder), args.title[1])
+        retitle(_saved_file(args.title[0], folder), args.title[1])
     elif args.delete is not None:
         _delete(_saved_file(args.delete, folder), args.yes)
     elif args.statistics:

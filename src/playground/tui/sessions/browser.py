@@ -13,6 +13,7 @@ from textual.strip import Strip
 from playground.errors import UsageError
 from playground.sessions import events as ev
 from playground.sessions import listing, store
+from playground.sessions.writer import retitle
 from playground.text import count, one_line
 from playground.tui.theme import BOLD, Palette, palette
 from playground.tui.widgets.dialogs import Confirm, LineDialog
@@ -114,7 +115,7 @@ class Browser(SearchDialog[Path, listing.Summary]):
         if chosen.path == self._current:
             self._ui.session.append(ev.Titled(title=title))
         else:
-            await asyncio.to_thread(store.retitle, chosen.path, title)
+            await asyncio.to_thread(retitle, chosen.path, title)
         chosen.title = title
         self.show_matches()
 
