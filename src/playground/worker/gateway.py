@@ -18,7 +18,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
 from playground.ipc import routes
-from playground.worker.hooks import link, relay
+from playground.worker.hooks import link, outgoing
 from playground.worker.hooks.clients import httpx as httpx_hooks
 
 _OF_THE_CONNECTION = (
@@ -46,7 +46,7 @@ class Gateway:
         url = f"{route[0].rstrip('/')}{slash}{rest}?{query}".removesuffix("?")
         headers = [each for each in scope["headers"] if each[0] not in (*_OF_THE_CONNECTION, b"accept-encoding")]
         request = httpx2.Request(scope["method"], url, headers=headers, content=await Request(scope, receive).body())
-        relay.note_provider(url)
+        outgoing.note_provider(url)
         # A client that hangs up withdraws its request, and the calls that wait in the reply.
         tasks = asyncio.create_task(self._forward(request, scope, receive, send)), asyncio.ensure_future(receive())
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

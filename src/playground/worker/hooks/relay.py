@@ -5,16 +5,16 @@ It is written once, with `async`. A blocking client never suspends it, and `bloc
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from playground.ipc.signs import PROVIDERS_ADDRESS, SDK_AGENT, SIGN_OF_A_CALL, SIGN_OF_A_REQUEST, SIGN_OF_TOOLS
+from playground.ipc.signs import SIGN_OF_A_CALL, SIGN_OF_A_REQUEST, SIGN_OF_TOOLS
 from playground.worker.hooks import link, seams, servers
 from playground.worker.hooks.clients import aws_signing
+from playground.worker.hooks.outgoing import Outgoing, address_of, note_provider
 from playground.worker.hooks.tool_runs import current, latest_request, waiting
 
 if TYPE_CHECKING:
@@ -22,22 +22,12 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
-_PROVIDERS_HEADERS = ("anthropic-version", "openai-beta", "x-goog-api-key", "api-key")
-_PROVIDERS_AGENT = re.compile(r"openai|anthropic|genai|mistral|cohere|groq|bedrock", re.IGNORECASE)
-_BASE_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_BASE")
-_POLL = re.compile(r"/(responses|interactions)/[^/]+$")
 _STREAM_TYPE = re.compile(r"event-?stream|ndjson|jsonl")
 _LARGEST_WHOLE = 50_000_000
 _OVERLAP = 100
 
 _sending: ContextVar[str | None] = ContextVar("sending", default=None)
 """The address that a relay is sending to, as one library may be built on another."""
-_keys: set[str] = set()
-_providers: set[str] = set()
-"""The hosts that have been asked as models."""
-_bases: set[str] = set()
-"""The same with the first part of the path, as a tool may use another service there."""
 
 
 class Upstream(Protocol):
@@ -66,19 +56,6 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
     raise RuntimeError("A blocking client's request was suspended.")
 
 
-def address_of(url: str) -> str:
-    """Without credentials, a default port or a query."""
-    parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2].removesuffix(":443" if parts.scheme == "https" else ":80")
-    return f"{parts.scheme}://{host}{parts.path}"
-
-
-def note_provider(url: str) -> None:
-    """From now on, any reply from this host may hold a call."""
-    _bases.add(_base_of(address_of(url)))
-    _providers.add(urlsplit(address_of(url)).netloc)
-
-
 class Relay:
     """After `open`, the program is given `upstream` itself if `is_untouched`, else `body` or else what `read` gives.
 
@@ -90,9 +67,7 @@ class Relay:
     def __init__(
         self, method: str, url: str, headers: Mapping[Any, Any], body: bytes | None, is_async: bool = False
     ) -> None:
-        self._method, self._url, self._sent, self._is_async = method.upper(), url, body, is_async
-        self._headers = {_text(name).lower(): _text(value) for name, value in headers.items()}
-        self._address, self._id = address_of(url), link.new_id()
+        self._request, self._is_async, self._id = Outgoing(method, url, headers, body), is_async, link.new_id()
         self.upstream: Any = None
         self.status, self.content_type = 0, ""
         self.body: bytes | None = None
@@ -104,71 +79,40 @@ class Relay:
     @property
     def is_wanted(self) -> bool:
         """Whether the request or its reply may be a model's. Any other is left wholly alone."""
-        may_be = self._has_json or self._is_poll or self._is_providers or self._is_for_a_provider
-        return _sending.get() != self._address and may_be
-
-    @property
-    def _is_for_a_provider(self) -> bool:
-        """Whether a replay must not send it. A header such as `api-key` is no proof: a tool's database may use it."""
-        bases = [*_bases, *(_base_of(f"{os.environ[name]}/") for name in _BASE_VARIABLES if os.environ.get(name))]
-        by_headers = "anthropic-version" in self._headers or SDK_AGENT.search(
-            self._headers.get("user-agent", "").lower()
-        )
-        return bool(by_headers or _base_of(self._address) in bases or PROVIDERS_ADDRESS.search(self._address))
-
-    @property
-    def _has_json(self) -> bool:
-        return self._method == "POST" and (self._sent or b"")[:100].lstrip().startswith(b"{")
-
-    @property
-    def _is_poll(self) -> bool:
-        return self._method == "GET" and bool(_POLL.search(self._address))
-
-    @property
-    def _is_providers(self) -> bool:
-        by_headers = any(name in self._headers for name in _PROVIDERS_HEADERS)
-        by_agent = _PROVIDERS_AGENT.search(self._headers.get("user-agent", ""))
-        return by_headers or bool(by_agent) or urlsplit(self._address).netloc in _providers
+        return _sending.get() != self._request.address and self._request.may_be_a_models
 
     async def open(self, send: Send, reads_whole: bool = False) -> None:
         """`reads_whole` says that the program does not stream the response."""
         self._send = send
-        body = self._sent if self._has_json and self._sent else b""
-        is_candidate = self._is_poll or SIGN_OF_A_REQUEST.search(body)
+        body = self._request.body if self._request.has_json and self._request.body else b""
+        is_candidate = self._request.is_poll or SIGN_OF_A_REQUEST.search(body)
         has_tools = bool(is_candidate and SIGN_OF_TOOLS.search(body))
         if has_tools or (is_candidate and link.is_reachable()):
             answer = await self._ask(self._announcement(body, has_tools))
             if answer["op"] != "go_on":
                 self._is_watched = True
-                note_provider(self._address)
+                note_provider(self._request.address)
                 latest_request.set(self._id)
                 await self._follow(answer, reads_whole)
                 return
-        if self._is_for_a_provider and link.is_reachable() and await self._is_replayed():
+        if self._request.is_for_a_provider and link.is_reachable() and await self._is_replayed():
             return
         await self._fetch(None, None)
         await self._inspect(reads_whole)
 
     def _announcement(self, body: bytes, has_tools: bool) -> ProgramEvent:
         with link.ours("reading a request"):
-            from playground.masking.credentials import provider_keys
-
-            query = dict(parse_qsl(urlsplit(self._url).query))
-            given = [*(self._headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS), query.get("key", "")]
-            if not _keys:  # a launcher, such as `uv run --env-file`, may have set variables that the host lacks
-                given += provider_keys(os.environ)
-            if keys := set(given) - _keys - {""}:
-                _keys.update(keys)
-                link.tell({"event": "keys", "keys": list(keys)})
+            if keys := self._request.new_keys():
+                link.tell({"event": "keys", "keys": keys})
         inside = current.get()
         return {
             "event": "requesting",
             "id": self._id,
-            "url": self._address,
+            "url": self._request.address,
             "body": body.decode("utf-8", "replace"),
-            "wants_stream": query.get("stream") == "true",
+            "wants_stream": self._request.query.get("stream") == "true",
             "agent": seams.take_agent(),
-            "is_fixed": aws_signing.is_fixed(self._headers),
+            "is_fixed": aws_signing.is_fixed(self._request.headers),
             "handling": seams.take_promise() if has_tools else {},
             "inside": inside.id if inside else None,
             "after": latest_request.get(),
@@ -189,12 +133,14 @@ class Relay:
 
     async def _fetch(self, address: str | None, text: str | None) -> None:
         """The program's own request, or one like it with another address or body."""
-        method, url, headers, body = self._method, self._url, None, self._sent
+        method, url, headers, body = self._request.method, self._request.url, None, self._request.body
         if address or text is not None:
-            query, headers = parse_qsl(urlsplit(url).query), dict(self._headers)
+            query, headers = parse_qsl(urlsplit(url).query), dict(self._request.headers)
             if text is not None:
                 method, body = "POST", text.encode("utf-8", "backslashreplace")
-                query = [each for each in query if not (self._is_poll and each[0] in ("stream", "starting_after"))]
+                query = [
+                    each for each in query if not (self._request.is_poll and each[0] in ("stream", "starting_after"))
+                ]
                 headers.setdefault("content-type", "application/json")
                 for name in "transfer-encoding", "idempotency-key":
                     headers.pop(name, None)
@@ -303,14 +249,16 @@ class Relay:
 
     # Any other request, whose reply may hold a call all the same
 
-    @property
-    def _json(self) -> str:
-        return self._sent.decode("utf-8", "replace") if self._has_json and self._sent else ""
-
     async def _is_replayed(self) -> bool:
         """Otherwise the reply is kept for the host. A recorded one is checked for calls as a live one is."""
         answer = await self._ask(
-            {"event": "side_request", "id": self._id, "method": self._method, "url": self._address, "body": self._json}
+            {
+                "event": "side_request",
+                "id": self._id,
+                "method": self._request.method,
+                "url": self._request.address,
+                "body": self._request.json,
+            }
         )
         self._kept = bytearray()
         if answer["op"] != "side_reply":
@@ -333,9 +281,9 @@ class Relay:
             link.tell(
                 {
                     "event": "side_ended",
-                    "method": self._method,
-                    "url": self._address,
-                    "body": self._json,
+                    "method": self._request.method,
+                    "url": self._request.address,
+                    "body": self._request.json,
                     "status": self.status,
                     "content_type": self.content_type,
                     "data": kept.decode("latin-1") if len(kept) <= _LARGEST_WHOLE else None,
@@ -345,7 +293,7 @@ class Relay:
 
     async def _inspect(self, reads_whole: bool) -> None:
         is_json, size = self.content_type.startswith("application/json"), self.upstream.size
-        is_batch = self._is_providers and self._address.endswith(("/results", "/content"))
+        is_batch = self._request.is_providers and self._request.address.endswith(("/results", "/content"))
         may_hold_calls = self.status < 300 and (is_json or is_batch or _STREAM_TYPE.search(self.content_type))
         is_short = self.status >= 300 or self.status == 204 or (is_json and size is not None and size < _LARGEST_WHOLE)
         if not may_hold_calls and self._kept is None:
@@ -380,11 +328,11 @@ class Relay:
             {
                 "event": "suspect",
                 "id": self._id,
-                "url": self._address,
+                "url": self._request.address,
                 "content_type": self.content_type,
                 "data": data.decode("latin-1"),
                 "is_whole": is_whole,
-                "is_providers": self._is_providers,
+                "is_providers": self._request.is_providers,
             }
         )
         if answer["op"] == "deliver":
@@ -402,10 +350,6 @@ class Relay:
         ]
 
 
-def _base_of(address: str) -> str:
-    return "/".join(address.split("/", 4)[:4])
-
-
 def size_of(length: str | None) -> int | None:
     return int(length) if length and length.isdigit() else None
 
@@ -414,7 +358,3 @@ def as_bytes(body: Any) -> bytes | None:
     if isinstance(body, str):
         return body.encode("utf-8", "replace")
     return bytes(body) if isinstance(body, bytes | bytearray) else None
-
-
-def _text(value: Any) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)

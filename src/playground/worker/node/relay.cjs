@@ -1,4 +1,4 @@
-// One HTTP request of the program's, carried out as the host directs. `worker/hooks/relay.py` is its twin.
+// One HTTP request of the program's, carried out as the host directs. `hooks/relay.py` and `outgoing.py` are its twins.
 "use strict";
 
 const generated = require("./generated.cjs");
