@@ -258,7 +258,8 @@ async def test_the_program_gets_the_whole_screen_until_a_call_waits(providers):
         assert providers.requests[0][1]["messages"][0]["content"] == "hi"
 
 
-async def test_a_restart_drops_the_input_of_skipped_calls_and_names_the_state_that_they_kept(providers):
+@pytest.mark.parametrize("recalling", ["kept[n]", "kept.get(n, 'Error: not found')"], ids=["raised", "returned"])
+async def test_a_restart_drops_the_input_of_skipped_calls_and_names_the_state_that_they_kept(providers, recalling):
     source = """
         from agent_loop import loop
         kept, said = {}, []
@@ -278,7 +279,7 @@ async def test_a_restart_drops_the_input_of_skipped_calls_and_names_the_state_th
         await user.sees("│ Kept.")
         await user.says("two")
         await user.sees("agent.py: ended")
-        program(source % "kept[n]")
+        program(source % recalling)
         user.main.go_to(user.main.notebook)
         user.main.select(user.calls[1])
         await user.press("r")

@@ -36,4 +36,5 @@ def _problem(call: Call) -> str:
     """Many tools return their errors as text."""
     if call.status == "error" and call.error:
         return f"{call.error.type}: {call.error.message}"
-    return call.result_text[:300] if call.status == "ok" and call.result_text[:5].lower() == "error" else ""
+    text = call.result[:300] if call.status == "ok" and isinstance(call.result, str) else ""
+    return text if text[:5].lower() == "error" else ""
