@@ -46,7 +46,8 @@ class Terminal:
                 await asyncio.sleep(_READING_TIME)
                 while True:
                     posix.discard_typed_input(sys.stdin.fileno())
-                    if decision := await self._act((await _read_line(f"{choices}: ")).strip(), question):
+                    # On a line of their own, as a program's spinner erases the line that has the cursor.
+                    if decision := await self._act((await _read_line(f"{choices}:\n> ")).strip(), question):
                         return decision
             except EOFError:
                 return Decision("deny", reason=self._said)
