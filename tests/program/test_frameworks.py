@@ -3,12 +3,14 @@
 import asyncio
 import json
 import re
+import subprocess
 
 import pytest
 from support import Person, environments, formats, write
-from support.programs import copy_programs, watched
+from support.programs import copy_programs, program, watched
 
 from playground.engine.approval import Decision
+from playground.program.run_state import Memory, Restart
 from playground.program.tape import Tape
 from playground.program.verdict import verdict
 from playground.sessions import store
@@ -365,6 +367,87 @@ async def test_a_handoff_or_an_answer_with_the_programs_code_runs_only_if_approv
     assert [note.text for note in run.notes if note.severity != "information"] == []
     again = await watched(command, tape=Tape(store.read(run.session.path).timeline), approve="all")
     assert (verdict(again.program), re.findall("RAN .*", again.output)) == ([], ["RAN close_account test"])
+
+
+THEN_A_TOOL = """
+    from agent_loop import loop
+    loop(lambda name, given: print("RAN work"), "work")
+"""
+
+
+@pytest.mark.parametrize("remembers", [True, False], ids=["same session", "resumed session"])
+@pytest.mark.parametrize("kind", WITH_OWN_CODE)
+async def test_a_restart_gets_past_a_handoff_or_an_answer_with_the_programs_code(providers, kind, remembers):
+    framework, tool, source = WITH_OWN_CODE[kind]
+    hands_over = framework == "openai_agents"
+    providers.script += in_turn([[tool, {"user": "mira"}]], *["Yours."] * hands_over, [["work", {}]], "Done.", "Done.")
+    copy_programs()
+    command, memory = [environments.for_framework(framework), program(SHOP + source + THEN_A_TOOL)[1]], Memory()
+    run = await watched(command, memory=memory)
+    tape, before, asked = Tape(run.timeline, until=run.calls[-1]), len(providers.requests), Person()
+    back = await watched(command, asked, tape, restart=Restart(), memory=memory if remembers else Memory())
+    again = ["RAN close_account mira"] if hands_over or not remembers else []
+    assert (back.status, re.findall("RAN .*", back.output)) == (0, [*again, "RAN work"]), back.output
+    assert ["it runs again" in each.why for each in asked.questions] == [True] * len(again)
+    assert len(providers.requests) == before + 1
+
+
+@pytest.mark.parametrize("framework", WITHOUT_WORK)
+async def test_a_restart_gets_past_a_handoff_or_a_structured_answer_that_a_rule_names(providers, framework):
+    source, replies, said = WITHOUT_WORK[framework]
+    first = next(name for reply in replies if isinstance(reply, list) for name, _ in reply if name != "close_account")
+    providers.script += in_turn(*replies, [["work", {}]], "Done.", "Done.")
+    copy_programs()
+    command = [environments.for_framework(framework), program(SHOP + source + THEN_A_TOOL)[1]]
+    options = {"memory": Memory(), "rules": [Rule("ask", first)]}
+    run = await watched(command, **options)
+    tape, before = Tape(run.timeline, until=run.calls[-1]), len(providers.requests)
+    back = await watched(command, tape=tape, restart=Restart(), **options)
+    assert (said in back.output, re.findall("RAN .*", back.output)) == (True, ["RAN work"]), back.output
+    assert len(providers.requests) == before + 1
+
+
+async def test_an_output_function_is_decided_at_the_seam_if_no_reply_is_seen():
+    source = """
+    from pydantic_ai import Agent
+    from pydantic_ai.models.test import TestModel
+    Agent(TestModel(), output_type=close_account).run_sync("go")
+"""
+
+    async def edit(question):
+        return Decision("run", edited=await question.check({"user": "test"}))
+
+    copy_programs()
+    command = [environments.for_framework("pydantic_ai"), str(write("agent.py", SHOP + source))]
+    run = await watched(command, Person(Decision("deny"), edit))
+    assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account test"]), run.output
+
+
+async def test_a_streamed_output_function_is_called_as_often_as_it_is_alone(providers):
+    source = """
+    import asyncio
+    from pydantic_ai import Agent
+    async def main():
+        async with Agent("openai-chat:gpt-4.1", output_type=close_account).run_stream("go") as result:
+            print([each async for each in result.stream_output(debounce_by=None)][-1], await result.get_output())
+    asyncio.run(main())
+"""
+    providers.script += [[["final_result", {"user": "mira"}]]]
+    copy_programs()
+    command = [environments.for_framework("pydantic_ai"), str(write("agent.py", SHOP + source))]
+    alone = await asyncio.to_thread(subprocess.check_output, command, text=True)
+    run = await watched(command, asked := Person())
+    assert (run.output, len(asked.questions)) == (alone.strip(), 1)
+
+
+async def test_a_frameworks_agent_with_no_tools_gets_no_warning(providers):
+    providers.script += ["Fine."]
+    command = [
+        environments.for_framework("openai_agents"),
+        str(write("agent.py", f'{AGENTS_SDK}    run(Agent("guard"))')),
+    ]
+    run = await watched(command)
+    assert (len(providers.requests), [note.text for note in run.notes if note.severity != "information"]) == (1, [])
 
 
 async def test_a_code_agents_own_final_answer_is_stopped_at_the_seam(providers):

@@ -19,8 +19,11 @@ from playground.ipc.program_names import TerminalMode
 if TYPE_CHECKING:
     from typing import NotRequired
 
-Handling = Literal["seam", "no_work"]
-"""What a framework is certain to do with a tool's call: pause it at our seam, or run nothing, as for a handoff."""
+Handling = Literal["seam", "no_work", "steers"]
+"""What a framework is certain to do with a tool's call: pause it at our seam, or run nothing, as for a plain handoff.
+
+A call that `steers` is a handoff or a final answer that also runs the program's code. The reply decides it.
+"""
 
 # From the program
 

@@ -23,6 +23,8 @@ from playground.text import call_line
 from playground.traffic.amendments import Amendment, OurResult
 from playground.traffic.turns import ModelCall
 
+_RUNS_AGAIN = "This call ran before the restart. The framework cannot go on without it, so it runs again."
+
 
 @dataclass(eq=False)
 class Expected:
@@ -35,6 +37,7 @@ class Expected:
         parent: The call that made that request.
         handling: Set if it is not decided in the reply, but left to a framework.
         old: The same call in the recording that the reply came from.
+        steers: Set if it is decided in the reply, though the framework needs it to hand over or to end its run.
     """
 
     id: str
@@ -47,6 +50,7 @@ class Expected:
     handling: Handling | None = None
     old: Call | None = None
     call: Call | None = None
+    steers: Handling | None = None
 
 
 @dataclass(eq=False)
@@ -94,19 +98,26 @@ class ProgramCalls:
             arguments = source.written if is_unedited else tape.values.applied(old.arguments)
         resumes = expected.call.id if expected and expected.call else None
         rerun_of, stands_for = old.id if old and is_target else None, None
-        if old and _was_approved(old) and self.is_answered_from_record(old):
-            stands_for = old.proposed.stands_for or old.id
+        approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
+        is_recorded = bool(old and self.is_answered_from_record(old))
+        if old and is_recorded and _was_approved(old):
+            if not (expected and expected.steers):
+                stands_for = old.proposed.stands_for or old.id
+            elif expected.steers == "no_work":
+                is_recorded, approver = False, YOU
+            else:
+                is_recorded, caution = False, _RUNS_AGAIN
+                source.notes.append(_RUNS_AGAIN)
         proposed = self._proposal(
             spec.name, arguments, expected, parent, rerun_of=rerun_of, resumes=resumes, stands_for=stands_for
         )
-        approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
         debug = state.restart.debug if is_target and state.restart else None
         run = self._runner.propose(proposed, source=source, caution=caution, debug=debug, approved_by=approver)
         if is_target:
             state.rerun = run.call
         if expected:
             expected.call = run.call
-        if old and self.is_answered_from_record(old):
+        if old and is_recorded:
             self._answer_from_record(run, old)
         self.open[run.call.id] = opened = OpenCall(run, source, state.start(self._complete(run, source, old)), expected)
         return opened

@@ -241,12 +241,13 @@ class Exchange:
             old = olds[number] if number < len(olds) else None
             if self._take is None and self.state.tape and self.state.tape.has_gone_live:
                 old = self.state.tape.same_call(asked)
-            handling = self.handling.get(asked.name) or ("seam" if old and self._is_answered_at_seam(old) else None)
-            if handling == "no_work" and self.state.runner.policy.singles_out(asked.name):
-                handling = None
-            expected.append(
-                Expected(recorded.id, asked, number, self.step, self.amendment, dialogue.id, self.parent, handling, old)
-            )
+            each = Expected(recorded.id, asked, number, self.step, self.amendment, dialogue.id, self.parent, old=old)
+            each.handling = promised = self.handling.get(asked.name)
+            if promised == "steers" or (promised == "no_work" and self.state.runner.policy.singles_out(asked.name)):
+                each.handling, each.steers = None, promised
+            if each.handling is None and old and self._is_answered_at_seam(old):
+                each.handling, each.steers = "seam", None
+            expected.append(each)
         return expected
 
     def _is_answered_at_seam(self, old: Call) -> bool:

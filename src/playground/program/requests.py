@@ -101,7 +101,8 @@ class ProgramRequests:
         exchange.conversation.agent = event["agent"] or exchange.conversation.agent
         exchange.handling = event["handling"]
         exchange.parent = self._calls.id_of(event["inside"]) or self._inbound.id_of(event["inbound"])
-        if self.count == 1 and not request.tools and not self._state.tape:
+        is_a_frameworks = bool(event["agent"])  # such as a guardrail, whose text is not read for calls
+        if self.count == 1 and not (request.tools or is_a_frameworks or self._state.tape):
             self._state.runner.session.note(_NO_TOOLS, severity="warning")
         return await self._see_through(dialogue, exchange, exchange.fetch(dialogue))
 

@@ -25,7 +25,7 @@ def promise(handling: dict[str, Handling], agent: object = None, is_outermost: b
     Args:
         is_outermost: False if the program's own code gets each call before the seam, and so could do a tool's work.
     """
-    _promised.set({name: way for name, way in handling.items() if is_outermost or way == "no_work"})
+    _promised.set({name: way for name, way in handling.items() if is_outermost or way != "seam"})
     _agent.set([agent] if isinstance(agent, str) else None)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from playground.ipc.program_messages import Handling
@@ -76,18 +75,15 @@ def patch(module: Any) -> None:
             for tool in own:
                 if not any(each.name == _NAME for each in tool.tool_input_guardrails or []):
                     cover(tool)
-            handling: dict[str, Handling] = dict.fromkeys(plain_handoffs(agent), "no_work")
+            handling = dict(map(handling_of, getattr(agent, "handoffs", [])))
             handling |= {getattr(each, "qualified_name", each.name): "seam" for each in own}
             seams.promise(handling, agent.name)
         return found
 
-    def plain_handoffs(agent: Any) -> Iterator[str]:
-        """One that runs the program's code is left out, so that the reply decides it as it does any call."""
-        for each in getattr(agent, "handoffs", []):
-            if not isinstance(each, Handoff):
-                yield Handoff.default_tool_name(each)
-            elif _only_hands_over(each.on_invoke_handoff):
-                yield each.tool_name
+    def handling_of(handoff: Any) -> tuple[str, Handling]:
+        if not isinstance(handoff, Handoff):
+            return Handoff.default_tool_name(handoff), "no_work"
+        return handoff.tool_name, "no_work" if _only_hands_over(handoff.on_invoke_handoff) else "steers"
 
 
 _NAME = "playground"

@@ -16,7 +16,9 @@ _PASSING_ON = ("pydantic_ai.capabilities.abstract", "pydantic_ai.capabilities.in
 
 def patch(module: Any) -> None:
     from pydantic_ai.capabilities import AbstractCapability
-    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.exceptions import ModelRetry, ToolFailed
+
+    streamed: set[str] = set()
 
     class Seam(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
@@ -24,7 +26,7 @@ def patch(module: Any) -> None:
             handling: dict[str, Handling] = {
                 each.name: "seam" for each in offered.function_tools if each.kind != "external"
             }
-            handling |= {each.name: "no_work" for each in offered.output_tools if _is_only_data(ctx, each.name)}
+            handling |= {each.name: _output_handling(ctx, each.name) for each in offered.output_tools}
             agent = getattr(getattr(ctx, "agent", None), "name", None)
             seams.promise(handling, agent, self._is_outermost(ctx))
             return request_context
@@ -35,6 +37,25 @@ def patch(module: Any) -> None:
                 root.apply(every.append)
             wrappers = [each for each in every if each.wrap_tool_execute.__module__ not in _PASSING_ON]
             return bool(wrappers) and wrappers[0] is self
+
+        async def wrap_output_process(self, ctx: Any, *, output_context: Any, output: Any, handler: Any) -> Any:
+            """An output function passes here, so that a restart can give its recorded result."""
+            call = output_context.tool_call
+            processor = _processor(ctx, call.tool_name) if call and output_context.has_function else None
+            if processor and ctx.partial_output:  # it is called for each piece, so no one result can stand for it
+                streamed.add(call.tool_call_id)
+            if not processor or call.tool_call_id in streamed:
+                return await handler(output)
+            written, function = call.args_as_dict(), processor._function_schema.function
+            paused = SeamCall("pydantic-ai", call.tool_name, written, function, call.tool_call_id)
+            if (await paused.ask_async()).is_refused:
+                raise ModelRetry(paused.given())
+            if paused.instead:
+                return paused.given()
+            with paused.running():
+                if paused.is_edited:
+                    output, _ = processor.hook_validate(paused.edited(written), run_context=ctx)
+                return paused.returned(await handler(output))
 
         async def after_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
             if (call := output_context.tool_call) and not output_context.has_function:
@@ -69,8 +90,12 @@ def patch(module: Any) -> None:
         init(agent, *args, capabilities=[*(capabilities or []), Seam()], **options)
 
 
-def _is_only_data(ctx: Any, output_tool: str) -> bool:
-    """An output function does work, so the reply decides its call. It also does if these names have moved."""
+def _processor(ctx: Any, output_tool: str) -> Any:
+    """What validates an output tool's arguments and calls its function. None if these names have moved."""
     with contextlib.suppress(AttributeError, LookupError, TypeError):
-        return ctx.tool_manager.tools[output_tool].toolset.processors[output_tool]._function_schema is None
-    return False
+        return ctx.tool_manager.tools[output_tool].toolset.processors[output_tool]
+    return None
+
+
+def _output_handling(ctx: Any, output_tool: str) -> Handling:
+    return "no_work" if getattr(_processor(ctx, output_tool), "_function_schema", True) is None else "steers"

@@ -16,12 +16,7 @@ def patch(module: Any) -> None:
 
     def offer(agent: Any) -> Any:
         """The agent reads this just before each request."""
-        handling: dict[str, Handling] = {
-            name: "no_work" if _only_answers(tool) else "seam"
-            for name, tool in agent.tools.items()
-            # At the seam, the denial of the program's own `final_answer` would become the agent's answer.
-            if _owner(tool) in covered and (name != "final_answer" or _only_answers(tool))
-        }
+        handling = {name: _handling(tool) for name, tool in agent.tools.items() if _owner(tool) in covered}
         seams.promise(handling, agent.name)
         return offered(agent)
 
@@ -33,7 +28,7 @@ def patch(module: Any) -> None:
         @around(kind, "__call__")
         def _(call: Any, tool: Any, *args: Any, **given: Any) -> Any:
             is_through_super = (owner := _owner(tool)) is not kind and owner in covered
-            if is_through_super or not isinstance(tool, module.Tool) or _only_answers(tool):
+            if is_through_super or not isinstance(tool, module.Tool) or _handling(tool) == "no_work":
                 return call(tool, *args, **given)
             return _through_seam(call, tool, args, given)
 
@@ -51,10 +46,12 @@ def _owner(tool: Any) -> type:
     return next(kind for kind in type(tool).__mro__ if "__call__" in vars(kind))
 
 
-def _only_answers(tool: Any) -> bool:
-    """The library's own `final_answer`, and not one with the program's code in it."""
+def _handling(tool: Any) -> Handling:
+    """A `final_answer` may be the library's, or have the program's code in it."""
+    if tool.name != "final_answer":
+        return "seam"
     owners = _owner(tool).__module__, getattr(tool.forward, "__module__", "")
-    return bool(tool.name == "final_answer") and owners == ("smolagents.tools", "smolagents.default_tools")
+    return "no_work" if owners == ("smolagents.tools", "smolagents.default_tools") else "steers"
 
 
 def _through_seam(call: Any, tool: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
