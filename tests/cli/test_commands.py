@@ -115,7 +115,7 @@ def test_approval_at_a_terminal(model):
     with at_terminal("ask", "go", *chat(model)) as terminal:
         terminal.send("y\n")
         for answer in "", "y", "n too late", 'e {"text": "z"}', "m 5":
-            terminal.expect("a always: ")
+            terminal.expect("a always: \r\n> ")  # a spinner may erase the last line
             terminal.send(answer + "\n")
         terminal.expect("Done.")
     ran, denied, edited, answered = model.answers()

@@ -180,7 +180,7 @@ async def test_at_the_plain_terminal_a_line_for_a_withdrawn_call_decides_no_othe
         told.append(text)
         if '"two"' in text:  # the answer to the first was already on its way
             asyncio.get_running_loop().call_soon(os.write, keyboard, b"y\n")
-        elif text.endswith("always: ") and any('"two"' in each for each in told):
+        elif text.endswith("always: \n> ") and any('"two"' in each for each in told):
             asyncio.get_running_loop().call_later(0.05, os.write, keyboard, b"n mine\n")
 
     told, runner = [], (await start(TOOLS)).runner
@@ -190,7 +190,7 @@ async def test_at_the_plain_terminal_a_line_for_a_withdrawn_call_decides_no_othe
         monkeypatch.setattr(sys, "stdin", stdin)
         monkeypatch.setattr("playground.cli.terminal_approver.tell", hear)
         _, second = [asyncio.create_task(runner.call("wipe", {"path": each}, "chat")) for each in ("one", "two")]
-        await until(lambda: told and told[-1].endswith("always: "))
+        await until(lambda: told and told[-1].endswith("always: \n> "))
         next(iter(runner.running.values())).stop()
         assert (await second).decided.reason == "mine"
 

@@ -47,7 +47,7 @@ class Terminal:
                 while True:
                     posix.discard_typed_input(sys.stdin.fileno())
                     # On a line of their own, as a program's spinner erases the line that has the cursor.
-                    if decision := await self._act((await _read_line(f"{choices}:\n> ")).strip(), question):
+                    if decision := await self._act((await _read_line(f"{choices}: \n> ")).strip(), question):
                         return decision
             except EOFError:
                 return Decision("deny", reason=self._said)
