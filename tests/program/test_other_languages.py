@@ -150,67 +150,75 @@ async def test_a_base_url_in_a_launchers_env_file_reaches_the_program(monkeypatc
 
 
 LOCAL = "http://127.0.0.1:9/own"
+EXPANSION = f'export OPENAI_BASE_URL="${{OPENAI_BASE_URL:-{LOCAL}}}"'
 DEFAULTS = {
-    "expansion": f'export OPENAI_BASE_URL="${{OPENAI_BASE_URL:-{LOCAL}}}"',
-    "assignment": f": ${{OPENAI_BASE_URL:={LOCAL}}}; export OPENAI_BASE_URL",
-    "test": f'if [ -z "$OPENAI_BASE_URL" ]; then\n  export OPENAI_BASE_URL={LOCAL}\nfi',
-    "variable": f"OWN={LOCAL}\nexport OPENAI_BASE_URL=${{OPENAI_BASE_URL:-$OWN}}",
-    "another script": '. "$(dirname "$0")/defaults.sh"',
+    "expansion": ("sh start", "start", f"{EXPANSION}\npython3 -V", LOCAL),
+    "assignment": ("sh start", "start", f": ${{OPENAI_BASE_URL:={LOCAL}}}", LOCAL),
+    "test": ("sh start", "start", f'if [ -z "$OPENAI_BASE_URL" ]; then\n  export OPENAI_BASE_URL={LOCAL}\nfi', LOCAL),
+    "worked out": ("sh start", "start", "export OPENAI_BASE_URL=${OPENAI_BASE_URL:-$OWN}", "ADDRESS"),
+    "space in a name": ("sh 'my start'", "my start", EXPANSION, LOCAL),
+    "sourced": ("sh bin/sourcing", "bin/config.env", EXPANSION, LOCAL),
+    "called": ("sh bin/calling", "bin/inner.sh", EXPANSION, LOCAL),
+    "make": ("true make run", "Makefile", "OPENAI_BASE_URL ?= $(BASE)/v1", "ADDRESS"),
+    "included": ("true make -f including", "stack.env", f"OPENAI_BASE_URL ?= {LOCAL}", LOCAL),
+    "bun": ("true bun agent.ts", ".env.local", f"\ufeffOPENAI_BASE_URL={LOCAL}\r\n", LOCAL),
+    "env file": ("true godotenv -f prod.env ./agent", "prod.env", f"OPENAI_BASE_URL='{LOCAL}'", LOCAL),
+    "source code": ("true ruby agent.rb", "agent.rb", f'url = ENV.fetch("OPENAI_BASE_URL", "{LOCAL}")', LOCAL),
 }
 
 
-@pytest.mark.parametrize("setting", DEFAULTS.values(), ids=DEFAULTS)
-async def test_a_scripts_default_base_url_reaches_a_program_that_is_still_watched(providers, monkeypatch, setting):
-    providers.script += SCRIPT
-    own = os.environ["OPENAI_BASE_URL"]
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    write("bin/defaults.sh", DEFAULTS["expansion"].replace(LOCAL, own))
-    write("bin/start", f"{setting.replace(LOCAL, own)}\n{shlex.join(program(WIPING))}")
-    run = await watched(["sh", "bin/start"], **NOT_TWO)
-    assert (run.output, len(providers.requests), Path("ran").read_text()) == ("Done.", 3, "1")
-
-
-@pytest.mark.parametrize("start", ["exec ./agent", "cd . && N=1 ./agent --all", '"$(pwd)/bin/python3" agent'])
-async def test_python_is_known_by_its_name_or_by_a_files_first_line(monkeypatch, start):
+@pytest.mark.parametrize(("command", "file", "text", "address"), DEFAULTS.values(), ids=DEFAULTS)
+async def test_a_command_whose_default_base_url_would_be_lost_is_not_started(monkeypatch, command, file, text, address):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
-    write("agent", f"#!{sys.executable}\nimport os; print(os.environ['OPENAI_BASE_URL'])").chmod(0o755)
-    write("bin/python3", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"').chmod(0o755)
-    assert (await watched(["sh", "-c", f"{DEFAULTS['expansion']}; {start}"])).output == LOCAL
-
-
-@pytest.mark.parametrize(
-    ("command", "file", "text"),
-    [
-        *[("sh start", "start", f"{each}\ntouch ran") for each in list(DEFAULTS.values())[:-1]],
-        ("true make run", "Makefile", f"export OPENAI_BASE_URL ?= {LOCAL}\nrun:\n\t./agent"),
-        ("true bun agent.ts", ".env.local", f"\ufeffOPENAI_BASE_URL={LOCAL}\r\n"),
-        ("true godotenv -f prod.env ./agent", "prod.env", f"OPENAI_BASE_URL='{LOCAL}'"),
-        ("true ruby agent.rb", "agent.rb", f'url = ENV.fetch("OPENAI_BASE_URL", "{LOCAL}")'),
-    ],
-)
-async def test_a_program_without_hooks_is_not_sent_to_another_address(monkeypatch, command, file, text):
-    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("bin/sourcing", '. "$(dirname "$0")/config.env"')
+    write("bin/calling", 'sh "$(dirname "$0")/inner.sh"')
+    write("including", "include stack.env")
     Path(file).write_bytes(text.encode())
-    with pytest.raises(UsageError, match=f"{file} has a default for OPENAI_BASE_URL.* Export OPENAI_BASE_URL"):
-        await watched(command.split())
-    assert not Path("ran").exists()
+    with pytest.raises(UsageError, match=f"{file} has a default for .* export OPENAI_BASE_URL={address}$"):
+        await watched(shlex.split(command))
     monkeypatch.setenv("OPENAI_BASE_URL", LOCAL)
-    assert (await watched(command.split())).status == 0
+    assert (await watched(shlex.split(command))).status == 0
+
+
+async def test_a_replay_needs_no_base_url_chosen(providers, monkeypatch):
+    providers.script += SCRIPT
+    write("start", f"{EXPANSION.replace(LOCAL, os.environ['OPENAI_BASE_URL'])}\n{shlex.join(program(WIPING))}")
+    program(f"    import os; os.environ.setdefault('OPENAI_BASE_URL', '{LOCAL}'){WIPING}")
+    run = await watched(["sh", "start"], **NOT_TWO)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    again = await watched(["sh", "start"], tape=Tape(store.read(run.session.path).timeline), **NOT_TWO)
+    assert (verdict(again.program), len(providers.requests)) == ([], 3)
+
+
+@pytest.mark.parametrize("command", ["./agent", "env N=1 ./agent", f"env {shlex.quote(sys.executable)} agent"])
+async def test_a_python_programs_own_default_base_url_holds(monkeypatch, command):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("agent", f"#!{sys.executable}\nimport os; print(os.environ.get('OPENAI_BASE_URL', '{LOCAL}'))").chmod(0o755)
+    assert (await watched(shlex.split(command))).output == LOCAL
 
 
 @pytest.mark.parametrize(
     "line",
     [
-        f"# {DEFAULTS['expansion']}",
+        f"# {EXPANSION}",
         "url=${OPENAI_BASE_URL:-https://api.openai.com/v1/}",
+        "url=${OPENAI_BASE_URL:-}",
         "export OPENAI_BASE_URL=$OPENAI_BASE_URL",
         f"false && export OPENAI_BASE_URL={LOCAL}\necho $OPENAI_BASE_URL",
+        "false && . ./prod.env",
     ],
 )
 async def test_a_script_with_no_default_of_its_own_gets_the_gateway(monkeypatch, line):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("prod.env", f"OPENAI_BASE_URL={LOCAL}")
     write("start", f"{line}\nenv | grep -q ^OPENAI_BASE_URL=$_PLAYGROUND_GATEWAY/")
     assert (await watched(["sh", "start"])).status == 0
+
+
+async def test_an_env_file_that_the_command_sources_is_no_default(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("prod.env", f"OPENAI_BASE_URL={LOCAL}")
+    assert (await watched(["sh", "-c", ". ./prod.env && echo $OPENAI_BASE_URL"])).output == LOCAL
 
 
 async def test_the_gateway_forwards_nothing_without_its_token(providers):

@@ -17,7 +17,7 @@ from playground.errors import UsageError
 from playground.ipc import posix, routes, signs
 from playground.ipc.program_names import INPUT, SOCKET, file_identity
 from playground.program.gateway import GatewayLaunch
-from playground.program.launchers import base_urls
+from playground.program.launchers import base_urls, require_no_own_default
 from playground.program.terminal import PseudoTerminal, take_control
 
 _SITE = Path(__file__).parent.parent / "worker" / "hooks" / "site"
@@ -72,6 +72,8 @@ class Launch:
     ) -> None:
         require_hookable(command)
         urls = base_urls(command)
+        if not keyless:
+            require_no_own_default(command, urls)
         self.command, self.captured = list(command), captured
         self.terminal = PseudoTerminal() if terminal else None
         self.has_terminal = terminal or (not fed and os.isatty(0))

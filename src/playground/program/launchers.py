@@ -11,7 +11,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +22,10 @@ from playground.settings import read_environment
 
 _ENV_FILE_OPTION = re.compile(r"""--env-file(?:-if-exists)?[=\0]["']?([^\0]+)""")
 _READ_UNASKED = {"make": ("Makefile", "makefile"), "just": ("justfile", "Justfile"), "bun": (".env.local",)}
-_HOOKED = re.compile(r"python[\d.]*|node|uvx?")
-_FIRST_WORD = re.compile(r"""(?m)(?:^|[;&|()]| -c )[ \t@"']*(?:(?:exec|do|then|env|\w+=\S{0,200}) +){0,9}([\w./$-]+)""")
+_HOOKED = re.compile(r"python[\d.]*|node|.*\.py")
+_NAMED_SCRIPT = re.compile(
+    r"""(?m)(?:^|[\s;&|])(?:source|\.|-?include) +(?:"\$\(.{0,80}?\))?(\S+)|(?<![\w./-])([\w./-]+\.sh)\b"""
+)
 _ADDRESS = r"""https?://[^\s"'`}),;]+"""
 _LARGEST_SCRIPT = 256 * 1024
 
@@ -31,30 +34,30 @@ class BaseUrls(NamedTuple):
     own: dict[str, str]
     """What the program would find in each variable."""
     defaults: dict[str, str]
-    """Where it would send its requests without one, given `.env`. A variable that has neither is left unset."""
+    """Where it would send its requests without one, given `.env`."""
 
 
 def base_urls(command: Sequence[str]) -> BaseUrls:
-    """A variable that the command has a default for is left to it, if it starts a program that gets the hooks.
-
-    Raises:
-        UsageError: It does not. With the variable its requests would go astray, and without it they would go unseen.
-    """
-    own, saved = _from_env_files(command) | dict(os.environ), read_environment()
+    saved = read_environment()
     defaults = {name: saved.get(name) or default for name, default in routes.BASE_URLS.items()}
-    scripts = {} if _HOOKED.fullmatch(Path(command[0]).name) else _scripts(command)
-    for name in [name for name, default in defaults.items() if default and not own.get(name)]:
-        usual = defaults[name].rstrip("/")
-        places = [place for place, text in scripts.items() if _defaults(name, place, text) - {usual}]
-        if places and not any(map(_gets_hooks, set(_FIRST_WORD.findall("\n".join(scripts.values()))))):
-            raise UsageError(
-                f"{shlex.join(command)} was not started: {places[0]} has a default for {name}. The playground has to "
-                f"set that variable to watch this program, whose requests would then go to {usual}. "
-                f"Export {name} with the address that you want, and run it again."
-            )
-        if places:
-            defaults[name] = ""
-    return BaseUrls(own, defaults)
+    return BaseUrls(_from_env_files(command) | dict(os.environ), defaults)
+
+
+def require_no_own_default(command: Sequence[str], urls: BaseUrls) -> None:
+    """Refuse a command whose default we would override. Only running it would show whether that line is reached.
+
+    Leaving the variable unset is no way out either: a program without hooks would then run its calls unapproved.
+    """
+    unset = {name: usual.rstrip("/") for name, usual in urls.defaults.items() if usual and not urls.own.get(name)}
+    for place, text in _scripts(command):
+        for name, usual in unset.items():
+            if others := sorted(_defaults(name, text) - {usual}):
+                address = "ADDRESS" if len(others) > 1 or "$" in others[0] else shlex.quote(others[0])
+                raise UsageError(
+                    f"{shlex.join(command)} was not started: {place} has a default for {name}. The playground sets "
+                    f"that variable to watch the program, so its requests would go to {usual} instead. "
+                    f"Choose the address first: export {name}={address}"
+                )
 
 
 def _from_env_files(command: Sequence[str]) -> dict[str, str]:
@@ -71,41 +74,52 @@ def _from_env_files(command: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def _scripts(command: Sequence[str]) -> dict[str, str]:
-    """The command, the files that it reads and the shell scripts that those name, each without its comment lines."""
-    texts = {"the command": " ".join(command)}
-    words = texts["the command"].split()
-    names = [shutil.which(command[0]) or "", *command[1:], *words]
-    names += [name for word in words for name in _READ_UNASKED.get(word.rpartition("/")[2], ())]
+def _scripts(command: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name and text of what is read before Python or Node starts: their hooks put the variables back."""
+    if not (words := list(takewhile(lambda word: not _gets_hooks(word), " ".join(command).split()))):
+        return
+    yield "the command", " ".join(command)
+    given = [shutil.which(command[0]) or "", *words, *(each for each in command if " " in each)]
+    given += [name for word in words for name in _READ_UNASKED.get(word.rpartition("/")[2], ())]
+    sourced = [found[1] for found in _NAMED_SCRIPT.finditer(" ".join(words))]
+    names, seen = list(given), set()
     for name in names:
-        if not name.endswith(".py") and (name := os.path.normpath(name)) not in texts and (text := _text(name)):
-            texts[name] = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", text)
-            for script in [word for word in re.findall(r"[\w./-]+", texts[name]) if word.endswith(".sh")]:
-                names += [script, f"{Path(name).parent}/{Path(script).name}"]
-    return texts
+        if (place := os.path.normpath(name)) in seen or not (text := _text(place)):
+            continue
+        seen.add(place)
+        text = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", text)
+        if name in given and name not in sourced and ".env" in Path(name).name:  # each line is a default
+            text = text.replace("_URL=", "_URL ?= ")
+        yield place, text
+        for found in _NAMED_SCRIPT.finditer(text):
+            script = (found[1] or found[2]).strip("\"';")
+            names += [script, f"{Path(name).parent}/{Path(script).name}"]
 
 
-def _text(name: str) -> str:
+def _text(name: str, limit: int = _LARGEST_SCRIPT) -> str:
     """Nothing for a binary file, or for a word that names no file."""
     with contextlib.suppress(OSError):
         if Path(name).is_file():
             with Path(name).open(encoding="utf-8-sig", errors="replace") as file:
-                return "" if "\0" in (text := file.read(_LARGEST_SCRIPT)) else text
+                return "" if "\0" in (text := file.read(limit)) else text
     return ""
 
 
-def _defaults(name: str, place: str, text: str) -> set[str]:
+def _defaults(name: str, text: str) -> set[str]:
     """The addresses that a text has for a variable that is unset. `$` stands for one that it works out."""
     if name not in text:
         return set()
+    value = rf"""["']?({_ADDRESS}|\$)"""
     found = re.findall(rf"\b{name}\b(?!\s*:?=).{{0,80}}?({_ADDRESS})", text)
-    found += re.findall(rf"""\{{{name}:?[-=]["']?({_ADDRESS}|\$)""", text)
-    if ".env" in Path(place).name or re.search(rf"""-[zn] ["']?\$\{{?{name}\b""", text):
-        found += re.findall(rf"""\b{name} ?= ?["']?({_ADDRESS}|\$)""", text)
+    found += re.findall(rf"(?:\{{{name}:?[-=]|\b{name}\s*\?=\s*){value}", text)
+    if re.search(rf"""-[zn] ["']?\$\{{?{name}\b""", text):
+        found += re.findall(rf"\b{name}={value}", text)
     return {each.rstrip("/") for each in found}
 
 
 def _gets_hooks(word: str) -> bool:
-    """Whether this word of a script starts Python or Node, by its name or by the first line of its file."""
-    first = _text(shutil.which(word) or "").partition("\n")[0]
-    return any(_HOOKED.fullmatch(each.rpartition("/")[2]) for each in [word, *first.split()])
+    """Whether a word of the command starts Python or Node, by its name or by the first line of its file."""
+    if _HOOKED.fullmatch(word.rpartition("/")[2]):
+        return True
+    first = _text(shutil.which(word) or "", 300).partition("\n")[0]
+    return first.startswith("#!") and any(_HOOKED.fullmatch(each.rpartition("/")[2]) for each in first.split())
