@@ -206,6 +206,9 @@ async def test_a_python_programs_own_default_base_url_holds(monkeypatch, command
         "export OPENAI_BASE_URL=$OPENAI_BASE_URL",
         f"false && export OPENAI_BASE_URL={LOCAL}\necho $OPENAI_BASE_URL",
         "false && . ./prod.env",
+        f"true  # {EXPANSION}",
+        f"true Set OPENAI_BASE_URL to use a proxy, such as {LOCAL}",
+        f'''true '{{"OPENAI_BASE_URL": "{LOCAL}"}}' ''',
     ],
 )
 async def test_a_script_with_no_default_of_its_own_gets_the_gateway(monkeypatch, line):
@@ -213,6 +216,16 @@ async def test_a_script_with_no_default_of_its_own_gets_the_gateway(monkeypatch,
     write("prod.env", f"OPENAI_BASE_URL={LOCAL}")
     write("start", f"{line}\nenv | grep -q ^OPENAI_BASE_URL=$_PLAYGROUND_GATEWAY/")
     assert (await watched(["sh", "start"])).status == 0
+
+
+@pytest.mark.parametrize("argument", ["make a plan", "README.md", EXPANSION])
+async def test_a_programs_input_is_not_taken_for_its_script(monkeypatch, argument):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    write("Makefile", f"OPENAI_BASE_URL ?= {LOCAL}")
+    write("README.md", EXPANSION)
+    assert (await watched(["echo", argument])).output == argument
+    with pytest.raises(UsageError, match="the command has a default"):
+        await watched(["bash", "-ec", EXPANSION])
 
 
 async def test_an_env_file_that_the_command_sources_is_no_default(monkeypatch):

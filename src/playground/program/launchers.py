@@ -12,7 +12,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ from playground.settings import read_environment
 
 _ENV_FILE_OPTION = re.compile(r"""--env-file(?:-if-exists)?[=\0]["']?([^\0]+)""")
 _READ_UNASKED = {"make": ("Makefile", "makefile"), "just": ("justfile", "Justfile"), "bun": (".env.local",)}
+_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+_PROSE = (".md", ".rst", ".txt")
 _HOOKED = re.compile(r"python[\d.]*|node|.*\.py")
 _NAMED_SCRIPT = re.compile(
     r"""(?m)(?:^|[\s;&|])(?:source|\.|-?include) +(?:"\$\(.{0,80}?\))?(\S+)|(?<![\w./-])([\w./-]+\.sh)\b"""
@@ -76,10 +78,12 @@ def _from_env_files(command: Sequence[str]) -> dict[str, str]:
 
 def _scripts(command: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Yield the name and text of what is read before Python or Node starts: their hooks put the variables back."""
-    if not (words := list(takewhile(lambda word: not _gets_hooks(word), " ".join(command).split()))):
+    scripts = [script for option, script in pairwise(command) if _SCRIPT_OPTION.fullmatch(option)]
+    every = [word for each in command for word in (each.split() if each in scripts else [each])]
+    if not (words := list(takewhile(lambda word: not _gets_hooks(word), every))):
         return
-    yield "the command", " ".join(command)
-    given = [shutil.which(command[0]) or "", *words, *(each for each in command if " " in each)]
+    yield "the command", " ".join(scripts)
+    given = [shutil.which(command[0]) or "", *(word for word in words if not word.endswith(_PROSE))]
     given += [name for word in words for name in _READ_UNASKED.get(word.rpartition("/")[2], ())]
     sourced = [found[1] for found in _NAMED_SCRIPT.finditer(" ".join(words))]
     names, seen = list(given), set()
@@ -87,7 +91,7 @@ def _scripts(command: Sequence[str]) -> Iterator[tuple[str, str]]:
         if (place := os.path.normpath(name)) in seen or not (text := _text(place)):
             continue
         seen.add(place)
-        text = re.sub(r"(?m)^[ \t]*(?:#|//).*", "", text)
+        text = re.sub(r"(?m)(?<!\S)(?:#|//).*", "", text)
         if name in given and name not in sourced and ".env" in Path(name).name:  # each line is a default
             text = text.replace("_URL=", "_URL ?= ")
         yield place, text
@@ -110,7 +114,7 @@ def _defaults(name: str, text: str) -> set[str]:
     if name not in text:
         return set()
     value = rf"""["']?({_ADDRESS}|\$)"""
-    found = re.findall(rf"\b{name}\b(?!\s*:?=).{{0,80}}?({_ADDRESS})", text)
+    found = re.findall(rf"""\b{name}["'\])]*\s*(?:,|\|\||\?[?:]|or)\s*["']({_ADDRESS})""", text)  # in source code
     found += re.findall(rf"(?:\{{{name}:?[-=]|\b{name}\s*\?=\s*){value}", text)
     if re.search(rf"""-[zn] ["']?\$\{{?{name}\b""", text):
         found += re.findall(rf"\b{name}={value}", text)
