@@ -46,8 +46,7 @@ class Terminal:
                 await asyncio.sleep(_READING_TIME)
                 while True:
                     posix.discard_typed_input(sys.stdin.fileno())
-                    # On a line of their own, as a program's spinner erases the line that has the cursor.
-                    if decision := await self._act((await _read_line(f"{choices}: \n> ")).strip(), question):
+                    if decision := await self._act((await _ask(f"{choices}: ")).strip(), question):
                         return decision
             except EOFError:
                 return Decision("deny", reason=self._said)
@@ -63,22 +62,20 @@ class Terminal:
                 return Decision("run")
             case "n" | "no":
                 reason = line if rest and key.lower() == "no" else rest
-                return Decision("deny", reason=reason or self._said or await _read_line("Reason (optional): "))
+                return Decision("deny", reason=reason or self._said or await _ask("Reason (optional): "))
             case "a" if question.always and not rest:
                 posix.discard_typed_input(sys.stdin.fileno())
-                answer = await _read_line(f"Allow every call of {question.call.tool} until this command ends? [y/N] ")
+                answer = await _ask(f"Allow every call of {question.call.tool} until this command ends? [y/N] ")
                 if answer.strip().lower() in ("y", "yes"):
                     self._runner.allow(question.always)
                     return Decision("run")
             case "e" | "m" if question.validated.why_fixed:
                 tell(f"This call can only be run or denied. {question.validated.why_fixed}")
             case "m":
-                return Decision(
-                    "answer", answer=typed_value(rest or await _read_line("Answer (text or JSON): "), set())
-                )
+                return Decision("answer", answer=typed_value(rest or await _ask("Answer (text or JSON): "), set()))
             case "e":
                 try:
-                    arguments = strict_json(rest or await _read_line("Arguments as JSON: "))
+                    arguments = strict_json(rest or await _ask("Arguments as JSON: "))
                     if not isinstance(arguments, dict):
                         raise ValueError("write a JSON object")
                     return Decision("run", edited=await question.check(arguments))
@@ -135,6 +132,11 @@ async def fill_in(tool: str, question: FormQuestion) -> FormAnswer:
             tell(f"Not usable: {error}")
         except EOFError:
             return form_answers.DECLINED
+
+
+async def _ask(question: str) -> str:
+    """The question gets a line of its own, as a program's spinner erases the line that has the cursor."""
+    return await _read_line(f"{question}\n> ")
 
 
 async def _read_line(prompt: str) -> str:
