@@ -392,6 +392,37 @@ async def test_a_restart_gets_past_a_handoff_or_an_answer_with_the_programs_code
     assert len(providers.requests) == before + 1
 
 
+async def test_the_model_is_asked_once_a_handoff_is_denied_on_the_way_back(providers):
+    source = f"""{HANDING_OVER}
+    billing.tools.append(function_tool(close_account))
+    print(run(Agent("desk", handoffs=[given])))
+"""
+    providers.script += in_turn([["transfer_to_billing", {"user": "test"}]], CLOSE, "Done.", "I cannot.")
+    copy_programs()
+    command = [environments.for_framework("openai_agents"), str(write("agent.py", SHOP + source))]
+    run = await watched(command, memory=(memory := Memory()))
+    assert run.calls[0].notes == ["The framework had this call, and was not watched."]
+    tape = Tape(run.timeline, until=run.calls[1])
+    back = await watched(command, Person(Decision("deny")), tape, restart=Restart(), memory=memory)
+    assert (back.status, back.output, len(providers.requests)) == (0, "desk", 4)
+
+
+async def test_an_output_function_whose_result_cannot_be_kept_runs_again_in_a_restart(providers):
+    source = """
+    import sqlite3
+    from pydantic_ai import Agent
+    def query(sql: str): return sqlite3.connect(":memory:", check_same_thread=False).execute(sql)
+    print(Agent("openai-chat:gpt-4.1", output_type=query).run_sync("go").output.fetchall())
+"""
+    providers.script += in_turn([["final_result", {"sql": "select 7"}]], [["work", {}]], "Done.", "Done.")
+    command, memory = [environments.for_framework("pydantic_ai"), program(source + THEN_A_TOOL)[1]], Memory()
+    run = await watched(command, memory=memory)
+    tape = Tape(run.timeline, until=run.calls[-1])
+    back = await watched(command, asked := Person(), tape, restart=Restart(), memory=memory)
+    assert (back.status, "[(7,)]" in back.output) == (0, True), back.output
+    assert ["it runs again" in each.why for each in asked.questions] == [True]
+
+
 @pytest.mark.parametrize("framework", WITHOUT_WORK)
 async def test_a_restart_gets_past_a_handoff_or_a_structured_answer_that_a_rule_names(providers, framework):
     source, replies, said = WITHOUT_WORK[framework]

@@ -193,12 +193,12 @@ class Guess(TypedDict):
 
 
 class Returned(TypedDict):
-    """`keepsake` is the result or the exception itself, pickled, for a restart of the same program."""
+    """`keepsake` is the result or the exception itself, pickled for a restart. None says that it cannot be."""
 
     event: Literal["finished"]
     id: str
     outcome: Outcome
-    keepsake: NotRequired[str]
+    keepsake: NotRequired[str | None]
     guess: NotRequired[Guess]
 
 

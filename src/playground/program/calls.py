@@ -62,6 +62,10 @@ class OpenCall:
     task: asyncio.Task[None]
     expected: Expected | None
 
+    @property
+    def steers(self) -> bool:
+        return bool(self.expected and self.expected.steers)
+
 
 class ProgramCalls:
     def __init__(self, state: RunState) -> None:
@@ -164,6 +168,8 @@ class ProgramCalls:
         try:
             if not run.call.finished:
                 await run.perform()
+                if run.caution == _RUNS_AGAIN and not run.call.started and self._state.tape:
+                    self._state.tape.go_live()  # the later replies were for the agent that would have taken over
                 if warning := self._skipped and lost_state_warning(run.call, old, self._skipped):
                     place = run.call.proposed.conversation
                     self._runner.session.append(

@@ -11,6 +11,7 @@ from playground.traffic.turns import Result
 
 THE_PROGRAM = "the program"
 WITHOUT_WORK = "The framework deals with this call itself."
+NOT_WATCHED = "The framework had this call, and was not watched."
 FROM_REPLY_TO_RESULT = "Timed from the reply to the result."
 
 _FAILURE = re.compile(r"error|exception|fail", re.IGNORECASE)

@@ -186,8 +186,11 @@ class ToolEvents:
         if (opened := self._calls.by_key.get(event["id"])) is None:
             return
         if "guess" not in event:
-            if self._state.memory and "keepsake" in event:
-                self._state.memory.keepsakes[opened.run.call.id] = event["keepsake"]
+            memory, kept = self._state.memory, event.get("keepsake", "")
+            if memory and kept:
+                memory.keepsakes[opened.run.call.id] = kept
+            elif memory and kept is None and opened.steers and not event["outcome"].error:
+                memory.at_seam.discard(opened.run.call.id)  # the program itself uses this result, so no text will do
             opened.source.finish(event["outcome"])
         elif opened in self._running:
             self._running[opened] -= 1
@@ -209,6 +212,7 @@ class ToolEvents:
         source.send({"op": "stop_watching", "id": source.key})
         best = outcomes.best_guess(source.guesses, result.text if result else None)
         has_function, is_blind = call.tool in self._state.tools.defaults, source.send in self._state.blind
+        not_found = outcomes.NOT_WATCHED if opened.steers else outcomes.not_found(call.tool)
         if (
             result
             and opened not in self._found
@@ -222,7 +226,7 @@ class ToolEvents:
             source.finish(best[1])
         elif result is None:
             outcome = Outcome.failed("unknown", "NoResult", "The program sent the model no result of this call.")
-            outcome.notes, outcome.timed = [] if is_blind else [outcomes.not_found(call.tool)], False
+            outcome.notes, outcome.timed = [] if is_blind else [not_found], False
             source.finish(outcome)
         elif is_blind:
             outcome = outcomes.from_result(result, outcomes.FROM_REPLY_TO_RESULT)
@@ -230,9 +234,7 @@ class ToolEvents:
             source.finish(outcome)
         else:
             is_still_running = opened in self._found
-            note = (
-                "The model was sent this before the tool ended." if is_still_running else outcomes.not_found(call.tool)
-            )
+            note = "The model was sent this before the tool ended." if is_still_running else not_found
             source.finish(outcomes.from_result(result, note))
 
     def lost(self, send: Send, was_stopped: bool) -> None:

@@ -146,6 +146,6 @@ class SeamCall:
             from playground.worker.hooks import values
 
             report = self._run.end(self.describe_as(self._value))
-            if self._run.options["keep"] and (kept := values.keepsake(self._run.error or self._value)):
+            if self._run.options["keep"] and (kept := values.keepsake(self._run.error or self._value)) != "":
                 report["keepsake"] = kept
         link.tell(report)

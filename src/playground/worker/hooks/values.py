@@ -65,12 +65,14 @@ def outcome(result: Any, error: BaseException | None, limit: int) -> Outcome:
     )
 
 
-def keepsake(value: Any) -> str:
-    """Empty for what JSON keeps as well, and for what cannot be kept."""
+def keepsake(value: Any) -> str | None:
+    """Empty for what JSON keeps as well, and None for what cannot be kept."""
     with contextlib.suppress(Exception):
-        if not is_json(value) and len(data := pickle.dumps(value)) < _LARGEST_KEEPSAKE:
+        if is_json(value):
+            return ""
+        if len(data := pickle.dumps(value)) < _LARGEST_KEEPSAKE:
             return base64.b64encode(data).decode()
-    return ""
+    return None
 
 
 def revived(instead: GiveInstead) -> Any:
