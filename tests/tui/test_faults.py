@@ -242,6 +242,15 @@ async def test_a_click_on_an_option_that_has_gone_does_nothing(start):
         assert (user.app.screen, options.highlighted) == (dialog, 1)
 
 
+async def test_a_click_on_a_suggestion_that_has_gone_does_nothing(start):
+    async with driving(await start(TOOLS)) as user:
+        await user.types("hello")
+        suggestions = user.main.query_one("Suggestions")
+        suggestions.post_message(events.Click(suggestions, 0, 0, 0, 0, 1, False, False, False))
+        await user.press("x")
+        assert (user.main.prompt.box.text, user.app.faults) == ("hellox", {})
+
+
 async def test_a_check_may_end_while_its_dialog_closes(start):
     async with driving(await start(TOOLS)) as user:
         await user.press("f9")

@@ -126,6 +126,7 @@ class PromptBox(Vertical):
         self.box.set_text(text.removesuffix(last_word(text)) + self._options[self._chosen].text)
 
     def on_suggestions_picked(self, event: Suggestions.Picked) -> None:
-        self._chosen = min(event.index, len(self._options) - 1)
-        self.action_complete()
+        if event.index < len(self._options):  # a key may have changed them since they were drawn
+            self._chosen = event.index
+            self.action_complete()
         self.box.focus()
