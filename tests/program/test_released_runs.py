@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY, environments
+from support import REPOSITORY, environments, playground, write
 
 pytestmark = pytest.mark.slow
 
@@ -23,3 +23,16 @@ def test_each_saved_run_passes_with_no_model_and_fails_on_a_changed_tool(monkeyp
     assert "4 passed" in subprocess.run(command, capture_output=True, text=True).stdout
     Path("shop.py").write_text(Path("shop.py").read_text().replace("refunded", "repaid"))
     assert "repaid 50" in subprocess.run([*command, "raw_openai.run.yaml"], capture_output=True, text=True).stdout
+
+
+def test_a_handoff_or_an_answer_that_was_not_asked_about_still_runs_unless_a_rule_denies_it(monkeypatch):
+    shutil.copytree(REPOSITORY / "tests/saved/cc68d51/steering", ".", dirs_exist_ok=True)
+    monkeypatch.setenv("PATH", str(Path(environments.frameworks()).parent), prepend=os.pathsep)
+    for name, value in (environments.QUIET | {"OPENAI_BASE_URL": "http://127.0.0.1:9"}).items():
+        monkeypatch.setenv(name, value)
+    assert "the same as the recording, in 4 requests" in playground("replay", "agent.run.yaml").stdout
+    assert Path("ran").read_text() == "handoff output answer "
+    Path("ran").unlink()
+    write("playground.toml", 'rules = [{action = "deny", tool = "final_result"}]')
+    assert playground("replay", "agent.run.yaml").returncode == 1
+    assert Path("ran").read_text() == "handoff "

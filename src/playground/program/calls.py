@@ -23,6 +23,7 @@ from playground.text import call_line
 from playground.traffic.amendments import Amendment, OurResult
 from playground.traffic.turns import ModelCall
 
+_SAVED_CASE = "the saved case"
 _RUNS_AGAIN = "This call ran before the restart. The framework cannot go on without it, so it runs again."
 
 
@@ -38,6 +39,7 @@ class Expected:
         handling: Set if it is not decided in the reply, but left to a framework.
         old: The same call in the recording that the reply came from.
         steers: Set if it is decided in the reply, though the framework needs it to hand over or to end its run.
+        ran_unasked: It steers, and the recorded run left it to the framework, so there is no outcome to compare.
     """
 
     id: str
@@ -51,6 +53,7 @@ class Expected:
     old: Call | None = None
     call: Call | None = None
     steers: Handling | None = None
+    ran_unasked: bool = False
 
 
 @dataclass(eq=False)
@@ -103,6 +106,8 @@ class ProgramCalls:
         resumes = expected.call.id if expected and expected.call else None
         rerun_of, stands_for = old.id if old and is_target else None, None
         approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
+        if expected and expected.ran_unasked and state.trusts_tape:
+            approver = _SAVED_CASE
         is_recorded = bool(old and self.is_answered_from_record(old))
         if old and is_recorded and _was_approved(old):
             if not (expected and expected.steers):
@@ -123,7 +128,8 @@ class ProgramCalls:
             expected.call = run.call
         if old and is_recorded:
             self._answer_from_record(run, old)
-        self.open[run.call.id] = opened = OpenCall(run, source, state.start(self._complete(run, source, old)), expected)
+        task = state.start(self._complete(run, source, old, ran_unasked=bool(expected and expected.ran_unasked)))
+        self.open[run.call.id] = opened = OpenCall(run, source, task, expected)
         return opened
 
     def resume(self, source: ProgramCall, expected: Expected, parent: str | None, is_unchanged: bool) -> OpenCall:
@@ -164,7 +170,7 @@ class ProgramCalls:
             expected.call = run.call
         return run.call
 
-    async def _complete(self, run: CallRun, source: ProgramCall, old: Call | None) -> None:
+    async def _complete(self, run: CallRun, source: ProgramCall, old: Call | None, ran_unasked: bool) -> None:
         try:
             if not run.call.finished:
                 await run.perform()
@@ -175,7 +181,7 @@ class ProgramCalls:
                     self._runner.session.append(
                         ev.Noted(id=new_id("note"), text=warning, severity="warning", conversation=place)
                     )
-            if self._state.is_replay:
+            if self._state.is_replay and not (ran_unasked and run.call.started):
                 self._compare(old, run.call, source.send)
         finally:
             del self.open[run.call.id]
@@ -218,7 +224,7 @@ class ProgramCalls:
         state = self._state
         if old and state.tape and _was_approved(old):
             if state.trusts_tape:
-                return "the saved case"
+                return _SAVED_CASE
             if old is state.tape.until or old.id in state.tape.enclosing:
                 return YOU
         return ""

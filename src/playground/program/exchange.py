@@ -245,10 +245,19 @@ class Exchange:
             each.handling = promised = self.handling.get(asked.name)
             if promised == "steers" or (promised == "no_work" and self.state.runner.policy.singles_out(asked.name)):
                 each.handling, each.steers = None, promised
-            if each.handling is None and old and self._is_answered_at_seam(old):
+                if self._ran_unasked(old):
+                    each.old, each.ran_unasked = None, True
+            if each.handling is None and each.old and self._is_answered_at_seam(each.old):
                 each.handling, each.steers = "seam", None
             expected.append(each)
         return expected
+
+    def _ran_unasked(self, old: Call | None) -> bool:
+        """Whether the recorded run left a call in this reply to its framework, and so has at most its result."""
+        if not (self._take and self.state.tape and old):
+            return self._take is not None
+        is_own_result = old.status == "ok" and not (old.finished and old.finished.stand_in)
+        return is_own_result and not old.decided and old is not self.state.tape.until
 
     def _is_answered_at_seam(self, old: Call) -> bool:
         """A recorded result that goes through the seam where it was made also restores the framework's own state."""
