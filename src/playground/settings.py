@@ -1,7 +1,7 @@
 """Settings. Flags beat the environment, which beats `playground.toml`, which beats the defaults.
 
 No worker can start until they are read, and `dataclasses` and Pydantic are slow to import. So they are named tuples,
-and are checked here. Their default lists and tables are shared, so never change one in place.
+and are checked here. Their default lists and tables are shared, so their types are read-only.
 """
 
 import io
@@ -9,7 +9,7 @@ import json
 import os
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
     action: Literal["allow", "ask", "deny"]
     tool: str
-    arguments: dict[str, Any] = {}
+    arguments: Mapping[str, Any] = {}
 
     def __str__(self) -> str:
         tests = ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in self.arguments.items())
@@ -46,11 +46,11 @@ class Rule(NamedTuple):
 
 
 class Settings(NamedTuple):
-    tools: list[str] = ["tools"]
+    tools: Sequence[str] = ["tools"]
     agent: str | None = None
     deps: str | None = None
     python: str | None = None
-    mcp: list[str] = []
+    mcp: Sequence[str] = []
     sessions: str = "sessions"
 
     model: str | None = None
@@ -68,10 +68,10 @@ class Settings(NamedTuple):
 
     approve: ApprovalMode = "ask"
     rules: Sequence[Rule] = ()
-    mask: list[str] = []
+    mask: Sequence[str] = []
     user: str | None = None
-    state: dict[str, Any] = {}
-    tool_functions: dict[str, str] = {}
+    state: Mapping[str, Any] = {}
+    tool_functions: Mapping[str, str] = {}
     serve_token: str | None = None
 
     timeout: float = 60
@@ -87,16 +87,16 @@ class Settings(NamedTuple):
     max_argument_depth: int = 100
 
     cases: str = "tests/tool_cases"
-    replay_ignore: list[str] = []
-    check_ignore: list[str] = []
-    check_providers: list[Literal["openai", "anthropic", "gemini", "bedrock", "claude-code", "codex"]] = []
+    replay_ignore: Sequence[str] = []
+    check_ignore: Sequence[str] = []
+    check_providers: Sequence[Literal["openai", "anthropic", "gemini", "bedrock", "claude-code", "codex"]] = []
     check_strict: bool = False
     max_definition_tokens: int = 800
     evals: str = "evals"
     eval_concurrency: int = 4
 
     theme: str | None = None
-    keys: dict[str, str] = {}
+    keys: Mapping[str, str] = {}
 
     allow: Sequence[Rule] = ()
     """The rules of --allow. No file or variable can give them, since they also cover a tool that asks for approval."""
@@ -104,7 +104,7 @@ class Settings(NamedTuple):
     """The settings that were given on the command line."""
 
     @property
-    def targets(self) -> list[str]:
+    def targets(self) -> Sequence[str]:
         """What is loaded."""
         return [self.agent] if self.agent else self.tools
 
@@ -195,10 +195,10 @@ def _checked(value: Any, kind: Any, where: str, name: str) -> Any:
         return _checked(value, parts[0], where, name)
     if origin is Literal:
         return value if value in parts else refuse(f"one of {', '.join(parts)}")
-    if origin in (list, Sequence):
+    if origin is Sequence:
         items = value if isinstance(value, list) else [value]
         return [_checked(item, parts[0], f"{where} (entry {n})", name) for n, item in enumerate(items, 1)]
-    if origin is dict or kind is Rule:
+    if origin is Mapping or kind is Rule:
         if not isinstance(value, dict):
             refuse("a table")
         if kind is not Rule:

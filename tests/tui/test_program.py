@@ -10,6 +10,7 @@ from support.programs import program
 
 from playground.cli import transcript
 from playground.sessions import store
+from playground.settings import Settings
 from playground.tui.commands import COMMANDS
 
 pytestmark = pytest.mark.slow
@@ -189,6 +190,24 @@ async def test_a_call_with_no_function_says_how_to_name_one_and_a_restart_reads_
         Path("playground.toml").write_text('tool_functions = { work = "agent:mystery" }')
         await user.press("d")
         await user.sees("Debugger · work paused")
+    assert Settings().tool_functions == {}
+
+
+async def test_a_restart_forgets_a_function_that_is_no_longer_named(providers):
+    providers.script += [[["work", {"n": 3}]], "Done."]
+    source = """
+        from agent_loop import loop
+        def work(n): return n
+        loop(lambda name, given: work(**given), "work")
+    """
+    async with running(program(source), approve="all", tool_functions={"work": "agent:mistaken"}) as user:
+        await user.sees("agent.py: ended")
+        user.main.go_to(user.main.notebook)
+        await user.pilot.pause()
+        user.main.select(user.calls[0])
+        await user.press("r")
+        await until(lambda: len(user.calls) == 2 and user.calls[1].finished)
+        assert [each.result for each in user.calls] == ["3", 3]
 
 
 async def test_a_long_prompt_is_folded(providers):

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -28,10 +29,10 @@ def of(settings: Settings) -> ev.Location:
     python = settings.python or find_interpreter(settings).path
     return ev.Location(
         folder=str(Path.cwd()),
-        tools=settings.tools,
+        tools=list(settings.tools),
         agent=settings.agent,
         deps=settings.deps,
-        mcp=settings.mcp,
+        mcp=list(settings.mcp),
         python=None if python == sys.executable and not settings.python else python,
     )
 
@@ -57,7 +58,7 @@ def is_trusted(location: ev.Location) -> bool:
     return _mark(location).exists()
 
 
-def unmasked(saved: dict[str, Any], today: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def unmasked(saved: Mapping[str, Any], today: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """A saved state with today's value for each entry that was masked, and the entries that have none."""
     lost = [name for name, value in saved.items() if is_masked(value) and name not in today]
     return {name: today[name] if is_masked(value) else value for name, value in saved.items() if name not in lost}, lost

@@ -47,7 +47,7 @@ class CallRunner:
         self.stopping = False
         self.on_pause: list[Callable[[], object]] = []
         """Told when a running call asks something, or ends with its question open."""
-        self.user, self.state = settings.user, settings.state
+        self.user, self.state = settings.user, dict(settings.state)
         """What tools are given in `ToolContext`."""
         self._debug: Debug | None = "breakpoints" if can_debug else None
         self.open(session)

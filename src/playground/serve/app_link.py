@@ -37,7 +37,7 @@ class AppLink:
 
     def offer(self) -> None:
         settings = self._tools.toolbox.settings
-        located = ev.Located(location=locations.of(settings), user=settings.user, state=settings.state)
+        located = ev.Located(location=locations.of(settings), user=settings.user, state=dict(settings.state))
         locations.trust(located.location)
         tools = [vars(each) for each in self._tools.catalog.tools.values()]
         self._connection.send(

@@ -100,7 +100,7 @@ def request_load(child: WorkerChild, settings: Settings, skip: Iterable[str] = (
     child.send(
         {
             "op": "load",
-            "targets": settings.tools,
+            "targets": list(settings.tools),
             "agent": settings.agent,
             "deps": settings.deps,
             "import_timeout": settings.import_timeout,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from rich.table import Table
 from textual.binding import Binding
 from textual.strip import Strip
@@ -62,14 +64,14 @@ def bindings_by_place() -> dict[str, list[Binding]]:
     }
 
 
-def check_keys(keys: dict[str, str]) -> None:
+def check_keys(keys: Mapping[str, str]) -> None:
     known = [*commands.COMMANDS, *(str(each.id) for group in bindings_by_place().values() for each in group)]
     for name in keys:
         if name not in known:
             raise UsageError(f"keys: there is no command called {name!r}.{suggestion(name, known)}")
 
 
-def help_page(changed: dict[str, str], width: int, colours: Palette) -> list[Strip]:
+def help_page(changed: Mapping[str, str], width: int, colours: Palette) -> list[Strip]:
     sections = {task: [each.binding() for each in group] for task, group in commands.by_task().items()}
     page = Page(width, colours)
     page.say("Letters work outside the prompt, which Esc leaves. The palette has every command.", colours.muted)

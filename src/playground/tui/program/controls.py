@@ -162,10 +162,11 @@ class ProgramControls(Overrides):
 
     async def restart(self, until: Call | Step | None, how: Restart) -> None:
         """With the recorded replies and input up to a call or a request, and live from there."""
-        call, functions = until if isinstance(until, Call) else None, self._ui.settings.tool_functions
+        call = until if isinstance(until, Call) else None
         if call and call.origin != "program":
             raise UsageError(ONLY_THE_PROGRAM)
-        functions.update(load_settings().tool_functions)  # a call's cell may just have asked for one
+        functions = load_settings().tool_functions  # a call's cell may just have asked for one
+        self._runner.settings = self._runner.settings._replace(tool_functions=functions)
         if call and how.debug and not_found(call.tool) in call.notes and not {call.tool, "*"} & functions.keys():
             raise UsageError(not_found(call.tool))
         if self._restarting.locked():
