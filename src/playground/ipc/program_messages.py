@@ -121,7 +121,10 @@ class Suspect(TypedDict):
 
 
 class AtSeam(TypedDict):
-    """A framework is about to run a tool. It waits for `RunIt` or `GiveInstead`."""
+    """A framework is about to run a tool. It waits for `RunIt` or `GiveInstead`.
+
+    With `is_partial` it has only what has been streamed so far of the call, and will run the tool again.
+    """
 
     event: Literal["seam"]
     id: str
@@ -129,6 +132,7 @@ class AtSeam(TypedDict):
     name: str
     arguments: dict[str, Any]
     call_id: str | None
+    is_partial: bool
     after: str | None
     inside: str | None
     file: str

@@ -12,6 +12,8 @@ from playground.traffic.turns import Result
 THE_PROGRAM = "the program"
 WITHOUT_WORK = "The framework deals with this call itself."
 NOT_WATCHED = "The framework had this call, and was not watched."
+PARTIAL = "The framework ran this on the part of the call that had been streamed."
+ALSO_PARTIAL = "The framework also ran this on parts of the call, while it was streamed."
 FROM_REPLY_TO_RESULT = "Timed from the reply to the result."
 
 _FAILURE = re.compile(r"error|exception|fail", re.IGNORECASE)

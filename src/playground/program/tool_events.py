@@ -15,6 +15,7 @@ from playground.program.call_source import ProgramCall
 from playground.program.calls import Expected, OpenCall, ProgramCalls
 from playground.program.run_state import RunState, Send
 from playground.sessions import events as ev
+from playground.sessions.entries import Call
 from playground.text import same_json
 from playground.traffic.turns import Result
 
@@ -40,16 +41,7 @@ class ToolEvents:
     def at_seam(self, event: AtSeam, expected: Iterable[Expected], send: Send) -> None:
         named = [each for each in expected if event["name"] in (each.asked.name, each.asked.name.rpartition(".")[2])]
         if same := [each for each in self._approved(named) if _is_same_call(event, each)]:
-            opened = max(same, key=lambda each: _likeness(event, each.expected))
-            self._locate(opened, event["file"], event["line"], kind=event["framework"])
-            opened.source.send({"op": "stop_watching", "id": opened.source.key})
-            opened.source.send = send
-            if not _fits(event["arguments"], opened.run.call.arguments or {}):
-                opened.source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
-            self._remember_seam(opened)
-            if opened.expected:
-                self._given[opened.expected] = event["arguments"]
-            self._let_run(opened, event["id"], {}, [])
+            self._let_through(max(same, key=lambda each: _likeness(event, each.expected)), event, send)
             return
         begun = [each for each in named if self._may_be_resumed(event, each)]
         if ending := [found for each in begun if (found := self._calls.open.get(each.id))]:
@@ -59,6 +51,9 @@ class ToolEvents:
         fresh = max(
             (each for each in named if each.call is None), key=lambda each: _likeness(event, each), default=None
         )
+        if event["is_partial"] and fresh and fresh.old and self._calls.is_answered_from_record(fresh.old):
+            send(self._instead(event["id"], fresh.old))
+            return
         paused, is_unchanged = None, False
         if begun and not (fresh and fresh.asked.id == event["call_id"]):
             fresh, paused = begun[-1], begun[-1].call
@@ -76,6 +71,7 @@ class ToolEvents:
             values=event["arguments"],
             needs_approval=spec.requires_approval,
         )
+        source.notes += [outcomes.PARTIAL] if event["is_partial"] else []
         inside = self._calls.id_of(event["inside"])
         if fresh and paused:
             if not is_unchanged:
@@ -85,6 +81,24 @@ class ToolEvents:
             opened = self._calls.propose(source, fresh, inside)
         self._asking[event["id"]] = opened
         self._state.start(self._answer_seam(event["id"], opened))
+
+    def _let_through(self, opened: OpenCall, event: AtSeam, send: Send) -> None:
+        """A call that was approved in its reply has come to a seam. Only its run on the whole arguments is recorded."""
+        source = opened.source
+        self._locate(opened, event["file"], event["line"], kind=event["framework"])
+        source.send({"op": "stop_watching", "id": source.key})
+        source.send = send
+        if event["is_partial"]:
+            source.notes += [] if outcomes.ALSO_PARTIAL in source.notes else [outcomes.ALSO_PARTIAL]
+            options = source.options | {"debug": None, "keep": False}
+            send({"op": "run", "id": event["id"], "changes": {}, "removed": [], "options": options})
+            return
+        if not _fits(event["arguments"], opened.run.call.arguments or {}):
+            source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
+        self._remember_seam(opened)
+        if opened.expected:
+            self._given[opened.expected] = event["arguments"]
+        self._let_run(opened, event["id"], {}, [])
 
     def _may_be_resumed(self, event: AtSeam, expected: Expected) -> bool:
         """Whether this is a call of the model's that has paused, and that its framework now starts again."""
@@ -116,7 +130,11 @@ class ToolEvents:
             return
         if may_run:
             self._let_run(opened, key, *opened.source.edit(call.arguments or {}))
-            return
+        else:
+            opened.source.send(self._instead(key, call))
+
+    def _instead(self, key: str, call: Call) -> GiveInstead:
+        """What a seam gives in place of running a call that has its outcome already."""
         instead = GiveInstead(op="give", id=key, value=call.result, refusal=False)
         if call.error and call.status == "error":
             instead["value"], instead["raises"] = call.error.message, call.error.type
@@ -126,7 +144,7 @@ class ToolEvents:
             instead["value"], instead["refusal"] = self._calls.our_result(call, None).text, True
         if self._state.memory and call.id in self._state.memory.keepsakes:
             instead["keepsake"] = self._state.memory.keepsakes[call.id]
-        opened.source.send(instead)
+        return instead
 
     def _remember_seam(self, opened: OpenCall) -> None:
         if self._state.memory:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
@@ -47,10 +48,17 @@ class SeamCall:
 
     Args:
         function: The code that someone wrote, where it is known.
+        is_partial: The arguments are those that have been streamed so far.
     """
 
     def __init__(
-        self, framework: str, name: str, arguments: dict[str, Any], function: Any = None, call_id: str | None = None
+        self,
+        framework: str,
+        name: str,
+        arguments: dict[str, Any],
+        function: Any = None,
+        call_id: str | None = None,
+        is_partial: bool = False,
     ) -> None:
         self.id = link.new_id()
         self.describe_as: Callable[[Any], Any] = lambda value: value
@@ -68,6 +76,7 @@ class SeamCall:
                 "name": name,
                 "arguments": values.shown(arguments),
                 "call_id": call_id,
+                "is_partial": is_partial,
                 "after": latest_request.get(),
                 "inside": inside.id if inside else None,
                 "file": self._code.co_filename if self._code else "",
@@ -89,6 +98,12 @@ class SeamCall:
             assert answer["op"] == "run"
             self._approval = answer
         return self
+
+    def again(self) -> SeamCall:
+        """The same decision, for another run that the host does not record."""
+        other = copy.copy(self)
+        other.id = link.new_id()
+        return other
 
     @property
     def is_edited(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from typing import Any
 
 from playground.ipc.program_messages import Handling
@@ -13,12 +14,13 @@ from playground.worker.patching import around
 _PASSING_ON = ("pydantic_ai.capabilities.abstract", "pydantic_ai.capabilities.instrumentation")
 """The modules whose `wrap_tool_execute` does no work of a tool's."""
 
+_decided: dict[tuple[str, int, int], SeamCall] = {}
+"""The whole calls of output functions, by their agent's run and step, for as long as the program has them."""
+
 
 def patch(module: Any) -> None:
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import ModelRetry, ToolFailed
-
-    streamed: set[str] = set()
 
     class Seam(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
@@ -39,22 +41,19 @@ def patch(module: Any) -> None:
             return bool(wrappers) and wrappers[0] is self
 
         async def wrap_output_process(self, ctx: Any, *, output_context: Any, output: Any, handler: Any) -> Any:
-            """An output function passes here, so that a restart can give its recorded result."""
+            """An output function passes here, for each streamed piece of its call too."""
             call = output_context.tool_call
             processor = _processor(ctx, call.tool_name) if call and output_context.has_function else None
-            if processor and ctx.partial_output:  # it is called for each piece, so no one result can stand for it
-                streamed.add(call.tool_call_id)
-            if not processor or call.tool_call_id in streamed:
+            if not processor:
                 return await handler(output)
-            written, function = call.args_as_dict(), processor._function_schema.function
-            paused = SeamCall("pydantic-ai", call.tool_name, written, function, call.tool_call_id)
-            if (await paused.ask_async()).is_refused:
+            paused = await _decide_output(ctx, call, processor._function_schema.function)
+            if paused.is_refused:
                 raise ModelRetry(paused.given())
             if paused.instead:
                 return paused.given()
             with paused.running():
                 if paused.is_edited:
-                    output, _ = processor.hook_validate(paused.edited(written), run_context=ctx)
+                    output, _ = processor.hook_validate(paused.edited(_written(ctx, call)), run_context=ctx)
                 return paused.returned(await handler(output))
 
         async def after_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
@@ -88,6 +87,29 @@ def patch(module: Any) -> None:
     @around(module.Agent, "__init__")
     def _(init: Any, agent: Any, *args: Any, capabilities: Any = None, **options: Any) -> None:
         init(agent, *args, capabilities=[*(capabilities or []), Seam()], **options)
+
+
+async def _decide_output(ctx: Any, call: Any, function: Any) -> SeamCall:
+    """A program that streams may have one whole call processed several times. It is decided once."""
+    if (key := (ctx.run_id, ctx.run_step, id(call))) in _decided:
+        return _decided[key].again()
+    paused = SeamCall(
+        "pydantic-ai", call.tool_name, _written(ctx, call), function, call.tool_call_id, ctx.partial_output
+    )
+    await paused.ask_async()
+    if not ctx.partial_output:
+        _decided[key] = paused
+        weakref.finalize(call, _decided.pop, key, None)
+    return paused
+
+
+def _written(ctx: Any, call: Any) -> Any:
+    from pydantic_core import from_json
+
+    if ctx.partial_output and isinstance(call.args, str):
+        with contextlib.suppress(ValueError):
+            return from_json(call.args, allow_partial="trailing-strings")
+    return call.args_as_dict()
 
 
 def _processor(ctx: Any, output_tool: str) -> Any:
