@@ -1,11 +1,14 @@
 """Programs that are not Python: Node through its preload, and anything else through the gateway."""
 
 import asyncio
+import json
 import os
 import shlex
 import shutil
+import socketserver
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -14,6 +17,7 @@ from support.programs import program, watched
 
 from playground.engine.approval import Decision
 from playground.errors import UsageError
+from playground.ipc import routes
 from playground.program.tape import Tape
 from playground.program.verdict import verdict
 from playground.sessions import store
@@ -162,6 +166,7 @@ DEFAULTS = {
     "make": ("true make run", "Makefile", "OPENAI_BASE_URL ?= $(BASE)/v1", "ADDRESS"),
     "included": ("true make -f including", "stack.env", f"OPENAI_BASE_URL ?= {LOCAL}", LOCAL),
     "bun": ("true bun agent.ts", ".env.local", f"\ufeffOPENAI_BASE_URL={LOCAL}\r\n", LOCAL),
+    "npm": ("./npm start", "package.json", json.dumps({"scripts": {"start": f"{EXPANSION}; node a.js"}}), LOCAL),
     "env file": ("true godotenv -f prod.env ./agent", "prod.env", f"OPENAI_BASE_URL='{LOCAL}'", LOCAL),
     "source code": ("true ruby agent.rb", "agent.rb", f'url = ENV.fetch("OPENAI_BASE_URL", "{LOCAL}")', LOCAL),
 }
@@ -173,6 +178,7 @@ async def test_a_command_whose_default_base_url_would_be_lost_is_not_started(mon
     write("bin/sourcing", '. "$(dirname "$0")/config.env"')
     write("bin/calling", 'sh "$(dirname "$0")/inner.sh"')
     write("including", "include stack.env")
+    write("npm", f"#!{sys.executable}").chmod(0o755)
     Path(file).write_bytes(text.encode())
     with pytest.raises(UsageError, match=f"{file} has a default for .* export OPENAI_BASE_URL={address}$"):
         await watched(shlex.split(command))
@@ -232,6 +238,65 @@ async def test_an_env_file_that_the_command_sources_is_no_default(monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     write("prod.env", f"OPENAI_BASE_URL={LOCAL}")
     assert (await watched(["sh", "-c", ". ./prod.env && echo $OPENAI_BASE_URL"])).output == LOCAL
+
+
+@pytest.fixture
+def proxy(monkeypatch):
+    """It stands between the gateway and the providers' own addresses, and lets nothing through."""
+    asked = []
+
+    class Refusing(socketserver.StreamRequestHandler):
+        def handle(self):
+            asked.append(self.rfile.readline().split()[1].decode())
+            self.wfile.write(b"HTTP/1.1 403 Forbidden\r\n\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        for name in "HTTPS_PROXY", "https_proxy":
+            monkeypatch.setenv(name, f"http://127.0.0.1:{server.server_address[1]}")
+        for name in "NO_PROXY", "no_proxy":
+            monkeypatch.setenv(name, "127.0.0.1")
+        yield asked
+        server.shutdown()
+
+
+POSTING = """
+    import http.client, json, os, sys
+    from urllib.parse import urlsplit
+    name, header, *keys = sys.argv[1:]
+    gateway = urlsplit(os.environ[name])
+    for key in keys:
+        connection = http.client.HTTPConnection(gateway.netloc)
+        body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "private"}]})
+        connection.request("POST", gateway.path + "/chat/completions", body, {header: key} if key else {})
+        print(connection.getresponse().status)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "own", "host"),
+    [
+        ("OPENAI_BASE_URL", "Authorization", "Bearer sk-proj-made-up", "api.openai.com"),
+        ("ANTHROPIC_BASE_URL", "x-api-key", "sk-ant-made-up", "api.anthropic.com"),
+        ("GOOGLE_GEMINI_BASE_URL", "x-goog-api-key", "AQ.made-up", "generativelanguage.googleapis.com"),
+    ],
+)
+async def test_an_address_that_nobody_chose_gets_only_its_providers_key(monkeypatch, proxy, name, header, own, host):
+    monkeypatch.delenv(name, raising=False)
+    command = ["env", "PYTHONPATH=", *program(POSTING), name, header]
+    run = await watched([*command, "sk-or-v1-made-up", "sk-0123456789abcdef", "ollama", "", own])
+    assert (run.output.split(), proxy) == (["400"] * 4 + ["502"], [f"{host}:443"])
+    assert f"export {name}=ADDRESS" in next(iter(run.timeline.steps.values())).reply.error.message
+    monkeypatch.setenv(name, routes.BASE_URLS[name])
+    assert ((await watched([*command, "of-a-new-kind"])).output, len(proxy)) == ("502", 2)
+
+
+async def test_a_replay_through_the_gateway_needs_no_providers_key(providers, monkeypatch, proxy):
+    providers.script += SCRIPT
+    run = await watched(command := ["env", "PYTHONPATH=", *program(WIPING)], **NOT_TWO)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    again = await watched(command, tape=Tape(store.read(run.session.path).timeline), **NOT_TWO)
+    assert (verdict(again.program), proxy) == ([], [])
 
 
 async def test_the_gateway_forwards_nothing_without_its_token(providers):

@@ -21,14 +21,19 @@ from playground.ipc import routes
 from playground.settings import read_environment
 
 _ENV_FILE_OPTION = re.compile(r"""--env-file(?:-if-exists)?[=\0]["']?([^\0]+)""")
-_READ_UNASKED = {"make": ("Makefile", "makefile"), "just": ("justfile", "Justfile"), "bun": (".env.local",)}
+_READ_UNASKED = {
+    "make": ("Makefile", "makefile"),
+    "just": ("justfile", "Justfile"),
+    "bun": (".env.local", "package.json"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+}
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c")
 _PROSE = (".md", ".rst", ".txt")
 _HOOKED = re.compile(r"python[\d.]*|node|.*\.py")
 _NAMED_SCRIPT = re.compile(
     r"""(?m)(?:^|[\s;&|])(?:source|\.|-?include) +(?:"\$\(.{0,80}?\))?(\S+)|(?<![\w./-])([\w./-]+\.sh)\b"""
 )
-_ADDRESS = r"""https?://[^\s"'`}),;]+"""
+_ADDRESS = r"""https?://[^\s"'`}),;\\]+"""
 _LARGEST_SCRIPT = 256 * 1024
 
 
@@ -80,11 +85,12 @@ def _scripts(command: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Yield the name and text of what is read before Python or Node starts: their hooks put the variables back."""
     scripts = [script for option, script in pairwise(command) if _SCRIPT_OPTION.fullmatch(option)]
     every = [word for each in command for word in (each.split() if each in scripts else [each])]
-    if not (words := list(takewhile(lambda word: not _gets_hooks(word), every))):
-        return
-    yield "the command", " ".join(scripts)
-    given = [shutil.which(command[0]) or "", *(word for word in words if not word.endswith(_PROSE))]
-    given += [name for word in words for name in _READ_UNASKED.get(word.rpartition("/")[2], ())]
+    given = []
+    if words := list(takewhile(lambda word: not _gets_hooks(word), every)):
+        yield "the command", " ".join(scripts)
+        given = [shutil.which(command[0]) or "", *(word for word in words if not word.endswith(_PROSE))]
+    launchers = every[: len(words) + 1]  # npm has hooks itself, and gives its scripts to a shell
+    given += [name for word in launchers for name in _READ_UNASKED.get(word.rpartition("/")[2], ())]
     sourced = [found[1] for found in _NAMED_SCRIPT.finditer(" ".join(words))]
     names, seen = list(given), set()
     for name in names:
@@ -113,7 +119,7 @@ def _defaults(name: str, text: str) -> set[str]:
     """The addresses that a text has for a variable that is unset. `$` stands for one that it works out."""
     if name not in text:
         return set()
-    value = rf"""["']?({_ADDRESS}|\$)"""
+    value = rf"""\\?["']?({_ADDRESS}|\$)"""
     found = re.findall(rf"""\b{name}["'\])]*\s*(?:,|\|\||\?[?:]|or)\s*["']({_ADDRESS})""", text)  # in source code
     found += re.findall(rf"(?:\{{{name}:?[-=]|\b{name}\s*\?=\s*){value}", text)
     if re.search(rf"""-[zn] ["']?\$\{{?{name}\b""", text):

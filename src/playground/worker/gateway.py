@@ -8,6 +8,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import os
+import re
 import socket
 import sys
 
@@ -31,11 +32,23 @@ _OF_THE_CONNECTION = (
     b"content-length",
 )
 _KEEP_ALIVE_SECONDS = 5
+_PROVIDERS_KEYS = {
+    "OPENAI_BASE_URL": re.compile(r"sk-((proj|svcacct|admin)-|.*T3BlbkFJ)"),
+    "ANTHROPIC_BASE_URL": re.compile(r"sk-ant-"),
+    "GOOGLE_GEMINI_BASE_URL": re.compile(r"AIza|[AI]Q\.|ya29\."),
+}
+"""How the keys begin that each variable's default address takes."""
+
+
+class NotSent(Exception):
+    """A request that may have been meant for another address."""
 
 
 class Gateway:
     def __init__(self) -> None:
-        self._client = httpx2.AsyncClient(timeout=None, limits=httpx2.Limits(max_connections=None))
+        self._client = httpx2.AsyncClient(
+            timeout=None, limits=httpx2.Limits(max_connections=None), event_hooks={"request": [_require_providers_key]}
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         token, slash, rest = scope["raw_path"].decode("latin-1").removeprefix("/").partition("/")
@@ -46,6 +59,7 @@ class Gateway:
         url = f"{route[0].rstrip('/')}{slash}{rest}?{query}".removesuffix("?")
         headers = [each for each in scope["headers"] if each[0] not in (*_OF_THE_CONNECTION, b"accept-encoding")]
         request = httpx2.Request(scope["method"], url, headers=headers, content=await Request(scope, receive).body())
+        request.extensions["unset"] = [name for name in _PROVIDERS_KEYS if route == (routes.BASE_URLS[name], "")]
         outgoing.note_provider(url)
         # A client that hangs up withdraws its request, and the calls that wait in the reply.
         tasks = asyncio.create_task(self._forward(request, scope, receive, send)), asyncio.ensure_future(receive())
@@ -58,6 +72,9 @@ class Gateway:
     async def _forward(self, request: httpx2.Request, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             response = await self._client.send(request, stream=True)
+        except NotSent as error:
+            await _refusal(400, str(error))(scope, receive, send)
+            return
         except (httpx2.HTTPError, OSError) as error:
             await _refusal(502, f"{request.url.host} could not be reached: {error!r}")(scope, receive, send)
             return
@@ -67,6 +84,17 @@ class Gateway:
             await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
             await _pass_on(response, send)
         await send({"type": "http.response.body"})
+
+
+async def _require_providers_key(request: httpx2.Request) -> None:
+    """Our variable may have hidden the program's own default, so only a provider's own key goes to its address."""
+    for name in request.extensions.get("unset", ()):
+        keys = outgoing.Outgoing(request.method, str(request.url), request.headers, None).keys
+        if (keys or request.content) and not any(map(_PROVIDERS_KEYS[name].match, keys)):
+            raise NotSent(
+                f"The playground did not send this request. {name} is not set, so it would go to {request.url.host}, "
+                f"but it has no key that looks like theirs. Choose the address first: export {name}=ADDRESS"
+            )
 
 
 async def _pass_on(response: httpx2.Response, send: Send) -> None:

@@ -74,14 +74,17 @@ class Outgoing:
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(urlsplit(self.url).query))
 
+    @property
+    def keys(self) -> set[str]:
+        in_headers = (self.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS)
+        return {*in_headers, self.query.get("key", "")} - {""}
+
     def new_keys(self) -> list[str]:
         """Its credentials that no earlier request had, for the host to mask."""
         from playground.masking.credentials import provider_keys
 
-        given = [*(self.headers.get(name, "").rpartition(" ")[2] for name in _KEY_HEADERS), self.query.get("key", "")]
-        if not _keys:  # a launcher, such as `uv run --env-file`, may have set variables that the host lacks
-            given += provider_keys(os.environ)
-        keys = set(given) - _keys - {""}
+        # A launcher, such as `uv run --env-file`, may have set variables that the host lacks.
+        keys = self.keys.union(() if _keys else provider_keys(os.environ)) - _keys - {""}
         _keys.update(keys)
         return list(keys)
 
