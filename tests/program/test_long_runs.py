@@ -1,6 +1,7 @@
 """Long runs: only what is new in a request is passed on, and `run --plain` lets go of what is finished."""
 
 import asyncio
+import signal
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,15 @@ from playground.sessions.session import Session
 from playground.settings import Settings
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+async def _signals_given_back():
+    """`follow` keeps its handlers until the loop closes, and this loop serves the later tests too."""
+    yield
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        asyncio.get_running_loop().remove_signal_handler(number)
+
 
 AGENT = """
     from agent_loop import loop
