@@ -68,6 +68,22 @@ async def test_a_call_that_waits_for_the_decision_on_another_is_drawn_where_it_r
     assert phases["queue"].end == phases["run"].start > (first.decided.at + second.decided.at) / 2
 
 
+@pytest.mark.parametrize(("version", "is_slowed"), [("3.11", True), ("3.13", False)])
+async def test_a_call_that_computes_says_if_watching_it_has_slowed_it(providers, version, is_slowed):
+    providers.script += [[["work", {"n": 1}], ["rest", {"n": 1}]], "Done."]
+    source = """
+        import time
+        from agent_loop import loop
+        def work(n):
+            until = time.thread_time() + 0.3
+            while time.thread_time() < until: pass
+        def rest(n): time.sleep(0.3)
+        loop(lambda name, given: str(globals()[name](**given)), "work", "rest")
+    """
+    run = await watched([environments.environment("httpx2", python=version), program(source)[1]])
+    assert ["quicker alone" in " ".join(call.notes) for call in run.calls] == [is_slowed, False]
+
+
 async def test_the_programs_own_use_of_a_tool_is_not_its_call(providers):
     providers.script += [[["look", {"n": 1}], ["look", {"n": 2}]], "Done."]
     source = """

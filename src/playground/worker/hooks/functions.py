@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import inspect
 import os
+import time
 from collections import Counter
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
@@ -53,6 +54,8 @@ _MOST_STARTS = 100_000
 """Of functions that are looked at for one call. A program may never run a call, and must not stay slowed."""
 _MOST_GUESSES = 40
 _MOST_YIELDS = 10_000
+_BUSY_SECONDS = 0.25
+_SLOWED = "Before Python 3.12, watching a call slows pure Python code, so this one may be several times quicker alone."
 
 
 class _Sought:
@@ -129,7 +132,7 @@ class _Found:
         self._is_likely = is_sure or (
             bool(call["file"]) and code.co_filename.endswith(call["file"]) and rank > Rank.HELPER
         )
-        self._run = ToolRun(call["id"], call["options"])
+        self._run, self._busy_since = ToolRun(call["id"], call["options"]), time.thread_time()
         if self._is_likely and call["options"]["debug"] == "entry" and not sought.has_debugged:
             sought.has_debugged = True
             frame.f_trace = self._run.debugger().enter(frame)
@@ -151,7 +154,9 @@ class _Found:
         with link.ours("recording a result", fatal=False):
             self._run.error = error = None if isinstance(error, GeneratorExit) else error
             result = self._yielded if self._is_generator else value
+            is_slowed = tracing.SLOWS_CODE and time.thread_time() - self._busy_since > _BUSY_SECONDS
             report = self._run.end(result, self._is_likely)
+            report["outcome"].notes += [_SLOWED] if is_slowed else []
             if self._rank != Rank.SURE:
                 report["guess"] = {
                     "rank": self._rank,

@@ -18,6 +18,7 @@ from typing import Any, Protocol
 
 _RESUMABLE = inspect.CO_COROUTINE | inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _monitoring: Any = getattr(sys, "monitoring", None)
+SLOWS_CODE = _monitoring is None
 
 
 class Follower(Protocol):
