@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support import until
+from support import environments, until
 from support.driving import driving, running
 from support.programs import program
 
@@ -208,6 +208,14 @@ async def test_a_restart_forgets_a_function_that_is_no_longer_named(providers):
         await user.press("r")
         await until(lambda: len(user.calls) == 2 and user.calls[1].finished)
         assert [each.result for each in user.calls] == ["3", 3]
+
+
+async def test_a_structured_answer_is_not_shown_as_having_returned_null(providers):
+    providers.script += [[["final_result", {"response": 7}]]]
+    source = 'from pydantic_ai import Agent\nAgent("openai-chat:gpt-4.1", output_type=int).run_sync("go")'
+    async with running([environments.frameworks(), program(source)[1]]) as user:
+        await user.sees("The framework deals with this call itself.")
+        assert "null" not in user.screen
 
 
 async def test_a_long_prompt_is_folded(providers):

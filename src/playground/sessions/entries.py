@@ -186,6 +186,11 @@ class Call(_Uncollected):
         return self.finished.status if self.finished else "unknown"
 
     @property
+    def lacks_result(self) -> bool:
+        """Whether a program's call has ended with no function returning anything, as a structured answer does."""
+        return self.origin == "program" and self.status == "ok" and self.result is None and self.duration_ms is None
+
+    @property
     def result(self) -> Any:
         return self.finished.result if self.finished else None
 

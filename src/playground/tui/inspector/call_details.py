@@ -43,7 +43,7 @@ def call_page(page: Page, call: Call, timeline: Timeline, catalog: Catalog) -> N
     if done.error:
         _failure(page, call, done.error)
     _effects(page, call)
-    if not done.error:
+    if not (done.error or call.lacks_result):
         page.heading("Result")
         page.value(done.result)
     page.section("Text beside the result", done.result_text)

@@ -63,7 +63,7 @@ def body(call: Call, width: int, colours: Palette, title_room: int) -> list[Stri
         _draw_table(page, table)
     elif call.attachments:
         _with_attachments(page, call)
-    else:
+    elif not call.lacks_result:
         _value(page, call.result)
     return page.strips
 

@@ -223,7 +223,7 @@ class Cells:
         shows_all = is_open(call, self.opened)
         if earlier and earlier.finished and call.finished:
             strips += self._difference(earlier, call)[: 1 if shows_all else None]
-        elif not shows_all:
+        elif not shows_all and not call.lacks_result:
             strips.append(self._summary(call))
         if shows_all:
             lines = call_body.body(call, self.width - 2, colours, self.width - 3 - timing.cell_len)
