@@ -7,23 +7,22 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from playground.engine.answers import answer_text
-from playground.engine.approval import UNWATCHED, YOU
+from playground.engine.approval import UNWATCHED
 from playground.engine.call_run import CallRun
 from playground.ipc.definition import ToolSpec
 from playground.ipc.outcome import FailureData, Outcome
 from playground.ipc.program_messages import Handling
 from playground.program.call_source import ProgramCall
 from playground.program.lost_state import lost_state_warning
+from playground.program.precedents import Precedent, is_answered_from_record, was_approved
 from playground.program.run_state import RunState, Send
 from playground.sessions import events as ev
 from playground.sessions.entries import Call, Step
-from playground.sessions.masker import is_masked
 from playground.sessions.session import new_id
 from playground.text import call_line
 from playground.traffic.amendments import Amendment, OurResult
 from playground.traffic.turns import ModelCall
 
-_SAVED_CASE = "the saved case"
 _RUNS_AGAIN = "This call ran before the restart. The framework cannot go on without it, so it runs again."
 
 
@@ -93,42 +92,32 @@ class ProgramCalls:
         """Record a call and start deciding it. `source.decided` tells when that is done."""
         state, tape, (spec,) = self._state, self._state.tape, source.catalog.tools.values()
         old = expected.old if expected else tape.loose_call(spec.name, source.written) if tape and not caution else None
-        is_target = bool(old and tape and old is tape.until)
-        arguments = source.written if approved_as is None else approved_as.arguments or {}
-        if is_target and state.restart and state.restart.arguments is not None:
-            arguments = state.restart.arguments
-        elif (
-            old and old.arguments is not None and not is_masked(old.arguments) and (old.spec is None or old.spec.trace)
-        ):
-            assert tape
-            is_unedited = tape.is_same(old.arguments, source.written)
-            arguments = source.written if is_unedited else tape.values.applied(old.arguments)
-        resumes = expected.call.id if expected and expected.call else None
-        rerun_of, stands_for = old.id if old and is_target else None, None
-        approver = self._approver_of(old) or ("its approval before the pause" if approved_as else "")
-        if expected and expected.ran_unasked and state.trusts_tape:
-            approver = _SAVED_CASE
-        is_recorded = bool(old and self.is_answered_from_record(old))
-        if old and is_recorded and _was_approved(old):
-            if not (expected and expected.steers):
-                stands_for = old.proposed.stands_for or old.id
-            elif expected.steers == "no_work":
-                is_recorded, approver = False, YOU
-            else:
-                is_recorded, caution = False, _RUNS_AGAIN
-                source.notes.append(_RUNS_AGAIN)
+        steers, ran_unasked = (expected.steers, expected.ran_unasked) if expected else (None, False)
+        precedent = Precedent.of(state, old, steers, ran_unasked)
+        if (arguments := precedent.arguments(state, source.written)) is None:
+            arguments = source.written if approved_as is None else approved_as.arguments or {}
+        if precedent.runs_again:
+            caution = _RUNS_AGAIN
+            source.notes.append(_RUNS_AGAIN)
         proposed = self._proposal(
-            spec.name, arguments, expected, parent, rerun_of=rerun_of, resumes=resumes, stands_for=stands_for
+            spec.name,
+            arguments,
+            expected,
+            parent,
+            rerun_of=old.id if old and precedent.is_target else None,
+            resumes=expected.call.id if expected and expected.call else None,
+            stands_for=precedent.stands_for,
         )
-        debug = state.restart.debug if is_target and state.restart else None
+        debug = state.restart.debug if precedent.is_target and state.restart else None
+        approver = precedent.approver or ("its approval before the pause" if approved_as else "")
         run = self._runner.propose(proposed, source=source, caution=caution, debug=debug, approved_by=approver)
-        if is_target:
+        if precedent.is_target:
             state.rerun = run.call
         if expected:
             expected.call = run.call
-        if old and is_recorded:
+        if old and precedent.is_recorded:
             self._answer_from_record(run, old)
-        task = state.start(self._complete(run, source, old, ran_unasked=bool(expected and expected.ran_unasked)))
+        task = state.start(self._complete(run, source, precedent, ran_unasked))
         self.open[run.call.id] = opened = OpenCall(run, source, task, expected)
         return opened
 
@@ -141,7 +130,7 @@ class ProgramCalls:
         # Once a restart has come to its call, what follows from that call is live.
         if old and tape and (old is tape.until or (old.id in tape.enclosing and not _leads_on(old, tape.enclosing))):
             expected.old = None
-        return self.propose(source, expected, approved_as=paused if is_unchanged and _was_approved(paused) else None)
+        return self.propose(source, expected, approved_as=paused if is_unchanged and was_approved(paused) else None)
 
     @staticmethod
     def _proposal(
@@ -170,11 +159,12 @@ class ProgramCalls:
             expected.call = run.call
         return run.call
 
-    async def _complete(self, run: CallRun, source: ProgramCall, old: Call | None, ran_unasked: bool) -> None:
+    async def _complete(self, run: CallRun, source: ProgramCall, precedent: Precedent, ran_unasked: bool) -> None:
+        old = precedent.old
         try:
             if not run.call.finished:
                 await run.perform()
-                if run.caution == _RUNS_AGAIN and not run.call.started and self._state.tape:
+                if precedent.runs_again and not run.call.started and self._state.tape:
                     self._state.tape.go_live()  # the later replies were for the agent that would have taken over
                 if warning := self._skipped and lost_state_warning(run.call, old, self._skipped):
                     place = run.call.proposed.conversation
@@ -199,7 +189,7 @@ class ProgramCalls:
     def our_result(self, call: Call, old: Call | None) -> OurResult:
         """What the model is told of a call that the program does not get."""
         is_replayed = old is not None and old.status == call.status and old.finished is not None
-        if old and is_replayed and old.finished and old.finished.sent and self.is_answered_from_record(old):
+        if old and is_replayed and old.finished and old.finished.sent and is_answered_from_record(self._state, old):
             assert self._state.tape
             return OurResult(self._state.tape.values.applied(old.finished.sent), call.status != "ok")
         limit = self._runner.settings.max_sent_chars
@@ -219,29 +209,9 @@ class ProgramCalls:
 
     # Following a recording
 
-    def _approver_of(self, old: Call | None) -> str:
-        """Who has approved the call already, if anyone has."""
-        state = self._state
-        if old and state.tape and _was_approved(old):
-            if state.trusts_tape:
-                return _SAVED_CASE
-            if old is state.tape.until or old.id in state.tape.enclosing:
-                return YOU
-        return ""
-
-    def is_answered_from_record(self, old: Call) -> bool:
-        """A call that was never approved always is. So is every earlier call, on the way back to one."""
-        state = self._state
-        assert state.tape
-        if old is state.tape.until or old.id in state.tape.enclosing or old.finished is None:
-            return False
-        if not _was_approved(old):
-            return old.status in ("ok", "error", "denied")
-        return not state.restart.afresh if state.restart else old.id in state.tape.unrepeatable
-
     def _answer_from_record(self, run: CallRun, old: Call) -> None:
         if memory := self._state.memory:
-            if _was_approved(old):
+            if was_approved(old):
                 self._skipped.append(run.call)
             if old.id in memory.keepsakes:
                 memory.keepsakes[run.call.id] = memory.keepsakes[old.id]
@@ -283,10 +253,6 @@ class ProgramCalls:
         )
         self.propose(source, None, caution=caution)
         return await source.decided
-
-
-def _was_approved(old: Call) -> bool:
-    return bool(old.started or old.proposed.stands_for)
 
 
 def _leads_on(paused: Call, enclosing: set[str]) -> bool:

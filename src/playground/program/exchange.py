@@ -18,6 +18,7 @@ from playground.program.call_source import ProgramCall
 from playground.program.calls import Expected, OpenCall, ProgramCalls
 from playground.program.conversation_log import ConversationLog, LoggedConversation
 from playground.program.dialogue import Abandoned, Dialogue
+from playground.program.precedents import is_answered_from_record
 from playground.program.run_state import RunState
 from playground.program.take import Take
 from playground.replay.comparison import Difference
@@ -262,7 +263,7 @@ class Exchange:
     def _is_answered_at_seam(self, old: Call) -> bool:
         """A recorded result that goes through the seam where it was made also restores the framework's own state."""
         went_through_seam = bool(self.state.memory and old.id in self.state.memory.at_seam)
-        return went_through_seam and self.calls.is_answered_from_record(old)
+        return went_through_seam and is_answered_from_record(self.state, old)
 
     async def _decide(self, dialogue: Dialogue, expected: list[Expected], incoming: IncomingReply) -> list[OpenCall]:
         """Returns the calls that may run. The others get our result in `amendment`."""

@@ -13,6 +13,7 @@ from playground.ipc.program_messages import AtSeam, Entered, GiveInstead, Handle
 from playground.program import outcomes
 from playground.program.call_source import ProgramCall
 from playground.program.calls import Expected, OpenCall, ProgramCalls
+from playground.program.precedents import is_answered_from_record
 from playground.program.run_state import RunState, Send
 from playground.sessions import events as ev
 from playground.sessions.entries import Call
@@ -51,7 +52,7 @@ class ToolEvents:
         fresh = max(
             (each for each in named if each.call is None), key=lambda each: _likeness(event, each), default=None
         )
-        if event["is_partial"] and fresh and fresh.old and self._calls.is_answered_from_record(fresh.old):
+        if event["is_partial"] and fresh and fresh.old and is_answered_from_record(self._state, fresh.old):
             send(self._instead(event["id"], fresh.old))
             return
         paused, is_unchanged = None, False
