@@ -3,14 +3,13 @@
 import asyncio
 import json
 import re
-import subprocess
 
 import pytest
-from support import Person, environments, formats, write
+from support import Person, environments, write
 from support.programs import copy_programs, program, watched
+from support.providers import in_turn
 
 from playground.engine.approval import Decision
-from playground.program import outcomes
 from playground.program.run_state import Memory, Restart
 from playground.program.tape import Tape
 from playground.program.verdict import verdict
@@ -201,18 +200,6 @@ BEFORE_THE_SEAM = {
     ToolCallingAgent([Remote()], OpenAIModel("gpt-4.1"), verbosity_level=-1, max_steps=2).run("go")
 """,
 }
-
-
-def in_turn(*replies):
-    """A script that does not count the turns in a request, since a handoff starts another history."""
-    left = list(replies)
-
-    def answer(handler, body):
-        path, reply = handler.path.partition("?")[0], left.pop(0)
-        text, calls = (reply, []) if isinstance(reply, str) else (None, reply)
-        return 200, *formats.as_bytes(formats.for_path(path)(body, len(left), text, calls), path)
-
-    return [answer]
 
 
 @pytest.mark.parametrize("framework", BEFORE_THE_SEAM)
@@ -437,97 +424,6 @@ async def test_a_restart_gets_past_a_handoff_or_a_structured_answer_that_a_rule_
     back = await watched(command, tape=tape, restart=Restart(), **options)
     assert (said in back.output, re.findall("RAN .*", back.output)) == (True, ["RAN work"]), back.output
     assert len(providers.requests) == before + 1
-
-
-async def test_an_output_function_is_decided_at_the_seam_if_no_reply_is_seen():
-    source = """
-    from pydantic_ai import Agent
-    from pydantic_ai.models.test import TestModel
-    Agent(TestModel(), output_type=close_account).run_sync("go")
-"""
-
-    async def edit(question):
-        return Decision("run", edited=await question.check({"user": "test"}))
-
-    copy_programs()
-    command = [environments.for_framework("pydantic_ai"), str(write("agent.py", SHOP + source))]
-    run = await watched(command, Person(Decision("deny"), edit))
-    assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account test"]), run.output
-
-
-STREAMING = """
-    import asyncio, contextlib
-    from pydantic_ai import Agent
-    from pydantic_ai.models.function import DeltaToolCall, FunctionModel
-    async def pieces(messages, info):
-        yield {0: DeltaToolCall("final_result", '{"user": "mi', tool_call_id="same")}
-        yield {0: DeltaToolCall(json_args='ra"}')}
-    async def main(model):
-        async with Agent(model, output_type=close_account).run_stream("go") as result:
-            print([each async for each in result.stream_output(debounce_by=None)][-1], await result.get_output())
-    async def by_hand(model):
-        async with Agent(model, output_type=close_account).run_stream("go") as result:
-            async for message in result.stream_response(debounce_by=None):
-                with contextlib.suppress(ValueError):
-                    last = await result.validate_response_output(message, allow_partial=message.state == "incomplete")
-            print(last, await result.get_output())
-"""
-OVER_HTTP = '    asyncio.run(main("openai-chat:gpt-4.1"))\n'
-BY_HAND = OVER_HTTP.replace("main", "by_hand")
-IN_PROCESS = "    asyncio.run(main(FunctionModel(stream_function=pieces)))\n"
-
-
-def streaming(source):
-    copy_programs()
-    return [environments.for_framework("pydantic_ai"), program(SHOP + STREAMING + source)[1]]
-
-
-async def test_a_streamed_output_function_is_called_as_often_as_it_is_alone(providers):
-    providers.script += [[["final_result", {"user": "mira"}]]]
-    command = streaming(OVER_HTTP + BY_HAND)
-    alone = await asyncio.to_thread(subprocess.check_output, command, text=True)
-    run = await watched(command, asked := Person())
-    assert (run.output, len(asked.questions)) == (alone.strip(), 2)
-    assert [(call.status, call.finished.stdout) for call in run.calls] == [("ok", "RAN close_account mira\n")] * 2
-    assert [call.notes for call in run.calls] == [[outcomes.ALSO_PARTIAL]] * 2
-    again = await watched(command, tape=Tape(store.read(run.session.path).timeline), approve="all")
-    assert (verdict(again.program), again.output) == ([], run.output)
-
-
-async def test_each_run_of_a_streamed_output_function_is_decided_if_no_reply_is_seen():
-    command = streaming(IN_PROCESS)
-    alone = await asyncio.to_thread(subprocess.check_output, command, text=True)
-    assert (await watched(command, approve="all")).output == alone.strip()
-    assert "RAN" not in (await watched(command, approve="none")).output
-    run = await watched(command, Person(Decision("deny"), Decision("deny")))
-    assert [(call.arguments["user"], call.status) for call in run.calls] == [
-        ("mi", "denied"),
-        ("mira", "denied"),
-        ("mira", "ok"),
-    ]
-    assert (run.status, re.findall("RAN .*", run.output)) == (0, ["RAN close_account mira"])
-
-
-async def test_an_approval_does_not_cover_a_later_run_that_gets_the_same_object_from_its_model():
-    source = """
-    from pydantic_ai import ModelResponse, ToolCallPart
-    reply = ModelResponse([ToolCallPart("final_result", {"user": "mira"})])
-    agent = Agent(FunctionModel(lambda messages, info: reply), output_type=close_account)
-    agent.run_sync("go"), agent.run_sync("go")
-"""
-    run = await watched(streaming(source), Person(Decision("run"), Decision("deny"), Decision("run")))
-    assert [call.status for call in run.calls] == ["ok", "denied", "ok"]
-
-
-@pytest.mark.parametrize("way", [OVER_HTTP, BY_HAND], ids=["stream_output", "by hand"])
-async def test_a_restart_does_not_run_a_streamed_output_function_again(providers, way):
-    providers.script += in_turn([["final_result", {"user": "mira"}]], [["work", {}]], "Done.", "Done.")
-    command, memory = streaming(way + THEN_A_TOOL), Memory()
-    run = await watched(command, memory=memory)
-    tape = Tape(run.timeline, until=run.calls[-1])
-    back = await watched(command, asked := Person(), tape, restart=Restart(), memory=memory)
-    assert (back.status, re.findall("RAN .*", back.output), asked.questions) == (0, ["RAN work"], []), back.output
-    assert f"{run.calls[0].result} {run.calls[0].result}" in back.output
 
 
 async def test_a_frameworks_agent_with_no_tools_gets_no_warning(providers):

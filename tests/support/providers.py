@@ -85,3 +85,15 @@ class Providers(Server):
         streamed = {"stream": True} if ":stream" in path else {}
         text, calls = (reply, []) if isinstance(reply, str) else (None, reply)
         return 200, *formats.as_bytes(write(body | streamed, step, text, calls), path)
+
+
+def in_turn(*replies):
+    """A script that does not count the turns in a request, since a handoff starts another history."""
+    left = list(replies)
+
+    def answer(handler, body):
+        path, reply = handler.path.partition("?")[0], left.pop(0)
+        text, calls = (reply, []) if isinstance(reply, str) else (None, reply)
+        return 200, *formats.as_bytes(formats.for_path(path)(body, len(left), text, calls), path)
+
+    return [answer]

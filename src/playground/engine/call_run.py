@@ -192,6 +192,8 @@ class CallRun:
             why = "This definition has no function. Answer in its place."
         elif self._asked_before:
             why = f"The tool changed since you were asked. {why}".strip()
+        if self.call.proposed.partial:
+            why = f"This is only what has been streamed so far. The function is called again with more. {why}".strip()
         self._asked_before = True
         self._handle.hold_code()
         self._enter("asking")

@@ -19,6 +19,8 @@ from playground.ipc.program_names import TerminalMode
 if TYPE_CHECKING:
     from typing import NotRequired
 
+OutputRun = Literal["whole", "partial"]
+"""A framework that streams runs an output function on each part of its arguments, and then on the whole."""
 Handling = Literal["seam", "no_work", "steers"]
 """What a framework is certain to do with a tool's call: pause it at our seam, or run nothing, as for a plain handoff.
 
@@ -123,7 +125,7 @@ class Suspect(TypedDict):
 class AtSeam(TypedDict):
     """A framework is about to run a tool. It waits for `RunIt` or `GiveInstead`.
 
-    With `is_partial` it has only what has been streamed so far of the call, and will run the tool again.
+    `output` is set if that is an output function.
     """
 
     event: Literal["seam"]
@@ -132,7 +134,7 @@ class AtSeam(TypedDict):
     name: str
     arguments: dict[str, Any]
     call_id: str | None
-    is_partial: bool
+    output: OutputRun | None
     after: str | None
     inside: str | None
     file: str

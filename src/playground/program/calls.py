@@ -11,7 +11,7 @@ from playground.engine.approval import UNWATCHED
 from playground.engine.call_run import CallRun
 from playground.ipc.definition import ToolSpec
 from playground.ipc.outcome import FailureData, Outcome
-from playground.ipc.program_messages import Handling
+from playground.ipc.program_messages import Handling, OutputRun
 from playground.program.call_source import ProgramCall
 from playground.program.lost_state import lost_state_warning
 from playground.program.precedents import Precedent, is_answered_from_record, was_approved
@@ -88,11 +88,18 @@ class ProgramCalls:
         parent: str | None = None,
         caution: str = "",
         approved_as: Call | None = None,
+        output: OutputRun | None = None,
     ) -> OpenCall:
         """Record a call and start deciding it. `source.decided` tells when that is done."""
         state, tape, (spec,) = self._state, self._state.tape, source.catalog.tools.values()
-        old = expected.old if expected else tape.loose_call(spec.name, source.written) if tape and not caution else None
-        steers, ran_unasked = (expected.steers, expected.ran_unasked) if expected else (None, False)
+        old, steers, ran_unasked = None, None, False
+        if expected:
+            old, steers, ran_unasked = expected.old, expected.steers, expected.ran_unasked
+        elif tape and not caution:
+            old = tape.loose_call(spec.name, source.written, output == "partial")
+            # Format 1 of saved runs may have no call at all for an output function.
+            is_unrecorded = output == "partial" or (output == "whole" and not (old or tape.next_output(spec.name)))
+            ran_unasked = is_unrecorded and not tape.has_gone_live
         precedent = Precedent.of(state, old, steers, ran_unasked)
         if (arguments := precedent.arguments(state, source.written)) is None:
             arguments = source.written if approved_as is None else approved_as.arguments or {}
@@ -107,6 +114,7 @@ class ProgramCalls:
             rerun_of=old.id if old and precedent.is_target else None,
             resumes=expected.call.id if expected and expected.call else None,
             stands_for=precedent.stands_for,
+            partial=output == "partial",
         )
         debug = state.restart.debug if precedent.is_target and state.restart else None
         approver = precedent.approver or ("its approval before the pause" if approved_as else "")

@@ -12,7 +12,6 @@ from playground.traffic.turns import Result
 THE_PROGRAM = "the program"
 WITHOUT_WORK = "The framework deals with this call itself."
 NOT_WATCHED = "The framework had this call, and was not watched."
-PARTIAL = "The framework ran this on the part of the call that had been streamed."
 ALSO_PARTIAL = "The framework also ran this on parts of the call, while it was streamed."
 FROM_REPLY_TO_RESULT = "Timed from the reply to the result."
 
@@ -40,6 +39,11 @@ def best_guess(guesses: list[tuple[Guess, Outcome]], sent: str | None) -> tuple[
 
     possible = [each for each in guesses if is_borne_out(*each)]
     return max(possible, key=lambda each: (bool(each[1].error), each[0]["rank"], -each[0]["order"]), default=None)
+
+
+def partial_run(file: str, line: int | None) -> Guess:
+    """It stands for a call whose framework never gets as far as the run on the whole arguments."""
+    return Guess(rank=_HAS_THE_PARAMETERS, order=0, file=file, line=line or 0, clues=[])
 
 
 def from_result(result: Result, note: str = "") -> Outcome:

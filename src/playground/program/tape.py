@@ -267,11 +267,18 @@ class Tape:
                 old["results"][key] = text
         return not self.compare(old, new, "request")
 
-    def loose_call(self, tool: str, arguments: dict[str, Any]) -> Call | None:
-        named = [call for call in self._loose if call.tool == tool]
+    def loose_call(self, tool: str, arguments: dict[str, Any], is_partial: bool = False) -> Call | None:
+        """A stream is cut in other places each time, so a partial call is matched only if a restart is for it."""
+        named = [call for call in self._loose if call.tool == tool and call.proposed.partial == is_partial]
+        named = [call for call in named if call is self.until or not is_partial]
         if call := next((each for each in named if self.is_same(each.proposed.arguments, arguments)), None):
             self._loose.remove(call)
         return call
+
+    def next_output(self, tool: str) -> Call | None:
+        """The call that an output function's partial runs led up to, or else the last of those."""
+        named = [call for call in self._loose if call.tool == tool]
+        return next((call for call in named if not call.proposed.partial), named[-1] if named else None)
 
     def same_call(self, asked: ModelCall) -> Call | None:
         """A recorded call that the model has now made again, word for word. It is decided as it was then."""

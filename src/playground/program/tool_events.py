@@ -36,6 +36,8 @@ class ToolEvents:
         """The arguments with which each of the model's calls last reached a seam."""
         self._held: set[str] = set()
         """Calls at a seam that wait until their own pause has been recorded."""
+        self._partial: dict[str, OpenCall] = {}
+        """Approved calls, by the id of a run on a part of their arguments that is under way."""
 
     # At a seam
 
@@ -52,9 +54,11 @@ class ToolEvents:
         fresh = max(
             (each for each in named if each.call is None), key=lambda each: _likeness(event, each), default=None
         )
-        if event["is_partial"] and fresh and fresh.old and is_answered_from_record(self._state, fresh.old):
-            send(self._instead(event["id"], fresh.old))
-            return
+        if event["output"] == "partial" and (tape := self._state.tape) and not tape.has_gone_live:
+            whole = fresh.old if fresh else tape.next_output(event["name"])
+            if whole and is_answered_from_record(self._state, whole):
+                send(self._instead(event["id"], whole))
+                return
         paused, is_unchanged = None, False
         if begun and not (fresh and fresh.asked.id == event["call_id"]):
             fresh, paused = begun[-1], begun[-1].call
@@ -72,14 +76,13 @@ class ToolEvents:
             values=event["arguments"],
             needs_approval=spec.requires_approval,
         )
-        source.notes += [outcomes.PARTIAL] if event["is_partial"] else []
         inside = self._calls.id_of(event["inside"])
         if fresh and paused:
             if not is_unchanged:
                 source.notes.append(f"The program passed its tool other arguments: {event['arguments']}")
             opened = self._calls.resume(source, fresh, inside, is_unchanged)
         else:
-            opened = self._calls.propose(source, fresh, inside)
+            opened = self._calls.propose(source, fresh, inside, output=event["output"])
         self._asking[event["id"]] = opened
         self._state.start(self._answer_seam(event["id"], opened))
 
@@ -89,7 +92,8 @@ class ToolEvents:
         self._locate(opened, event["file"], event["line"], kind=event["framework"])
         source.send({"op": "stop_watching", "id": source.key})
         source.send = send
-        if event["is_partial"]:
+        if event["output"] == "partial":
+            self._partial[event["id"]] = opened
             source.notes += [] if outcomes.ALSO_PARTIAL in source.notes else [outcomes.ALSO_PARTIAL]
             options = source.options | {"debug": None, "keep": False}
             send({"op": "run", "id": event["id"], "changes": {}, "removed": [], "options": options})
@@ -202,6 +206,9 @@ class ToolEvents:
         self._session.record_tools([call.spec])
 
     def returned(self, event: Returned) -> None:
+        if opened := self._partial.pop(event["id"], None):
+            spec = self._state.tools.spec(opened.run.call.tool)
+            opened.source.guesses[:] = [(outcomes.partial_run(spec.file, spec.line), event["outcome"])]
         if (opened := self._calls.by_key.get(event["id"])) is None:
             return
         if "guess" not in event:

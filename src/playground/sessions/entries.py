@@ -276,6 +276,7 @@ class Call(_Uncollected):
             "written as text, made a call by you": self.proposed.from_text,
             "PASSED NO GATE": self.proposed.ungated,
             "resumed": self.proposed.resumes is not None,
+            "partial": self.proposed.partial,
             "edited": self.edited,
             "cached": self.finished is not None and self.finished.cached,
             "state was reset": bool(self.lacked),

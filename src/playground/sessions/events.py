@@ -342,6 +342,8 @@ class CallProposed(Placed):
     """The call that ran before a restart, and from whose record this one is answered."""
     ungated: bool = False
     """A program sent its result, and it never came up for approval."""
+    partial: bool = False
+    """A framework runs an output function on the part of its arguments that has been streamed so far."""
     accepted: bool = False
     """A replay of `rerun_of`, whose outcome later replays expect."""
     from_text: bool = False

@@ -12,7 +12,7 @@ from playground.worker.hooks import link
 from playground.worker.hooks.tool_runs import ToolRun, current, latest_request, waiting
 
 if TYPE_CHECKING:
-    from playground.ipc.program_messages import AtSeam, GiveInstead, Handling, ProgramRequest
+    from playground.ipc.program_messages import AtSeam, GiveInstead, Handling, OutputRun, ProgramRequest
 
 _promised: ContextVar[dict[str, Handling] | None] = ContextVar("promised", default=None)
 _agent: ContextVar[list[str] | None] = ContextVar("agent", default=None)
@@ -48,7 +48,7 @@ class SeamCall:
 
     Args:
         function: The code that someone wrote, where it is known.
-        is_partial: The arguments are those that have been streamed so far.
+        output: Set if that is an output function.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class SeamCall:
         arguments: dict[str, Any],
         function: Any = None,
         call_id: str | None = None,
-        is_partial: bool = False,
+        output: OutputRun | None = None,
     ) -> None:
         self.id = link.new_id()
         self.describe_as: Callable[[Any], Any] = lambda value: value
@@ -76,7 +76,7 @@ class SeamCall:
                 "name": name,
                 "arguments": values.shown(arguments),
                 "call_id": call_id,
-                "is_partial": is_partial,
+                "output": output,
                 "after": latest_request.get(),
                 "inside": inside.id if inside else None,
                 "file": self._code.co_filename if self._code else "",

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import weakref
 from typing import Any
 
 from playground.ipc.program_messages import Handling
+from playground.worker.frameworks.pydantic_ai import output_seam
 from playground.worker.hooks import link, seams
 from playground.worker.hooks.seams import SeamCall
 from playground.worker.patching import around
@@ -14,13 +13,10 @@ from playground.worker.patching import around
 _PASSING_ON = ("pydantic_ai.capabilities.abstract", "pydantic_ai.capabilities.instrumentation")
 """The modules whose `wrap_tool_execute` does no work of a tool's."""
 
-_decided: dict[tuple[str, int, int], SeamCall] = {}
-"""The whole calls of output functions, by their agent's run and step, for as long as the program has them."""
-
 
 def patch(module: Any) -> None:
     from pydantic_ai.capabilities import AbstractCapability
-    from pydantic_ai.exceptions import ModelRetry, ToolFailed
+    from pydantic_ai.exceptions import ToolFailed
 
     class Seam(AbstractCapability):  # type: ignore[misc]
         async def before_model_request(self, ctx: Any, request_context: Any) -> Any:
@@ -28,7 +24,7 @@ def patch(module: Any) -> None:
             handling: dict[str, Handling] = {
                 each.name: "seam" for each in offered.function_tools if each.kind != "external"
             }
-            handling |= {each.name: _output_handling(ctx, each.name) for each in offered.output_tools}
+            handling |= {each.name: output_seam.handling(ctx, each.name) for each in offered.output_tools}
             agent = getattr(getattr(ctx, "agent", None), "name", None)
             seams.promise(handling, agent, self._is_outermost(ctx))
             return request_context
@@ -41,20 +37,8 @@ def patch(module: Any) -> None:
             return bool(wrappers) and wrappers[0] is self
 
         async def wrap_output_process(self, ctx: Any, *, output_context: Any, output: Any, handler: Any) -> Any:
-            """An output function passes here, for each streamed piece of its call too."""
             call = output_context.tool_call
-            processor = _processor(ctx, call.tool_name) if call and output_context.has_function else None
-            if not processor:
-                return await handler(output)
-            paused = await _decide_output(ctx, call, processor._function_schema.function)
-            if paused.is_refused:
-                raise ModelRetry(paused.given())
-            if paused.instead:
-                return paused.given()
-            with paused.running():
-                if paused.is_edited:
-                    output, _ = processor.hook_validate(paused.edited(_written(ctx, call)), run_context=ctx)
-                return paused.returned(await handler(output))
+            return await (output_seam.process_tool_call(ctx, call, output, handler) if call else handler(output))
 
         async def after_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
             if (call := output_context.tool_call) and not output_context.has_function:
@@ -88,36 +72,4 @@ def patch(module: Any) -> None:
     def _(init: Any, agent: Any, *args: Any, capabilities: Any = None, **options: Any) -> None:
         init(agent, *args, capabilities=[*(capabilities or []), Seam()], **options)
 
-
-async def _decide_output(ctx: Any, call: Any, function: Any) -> SeamCall:
-    """A program that streams may have one whole call processed several times. It is decided once."""
-    if (key := (ctx.run_id, ctx.run_step, id(call))) in _decided:
-        return _decided[key].again()
-    paused = SeamCall(
-        "pydantic-ai", call.tool_name, _written(ctx, call), function, call.tool_call_id, ctx.partial_output
-    )
-    await paused.ask_async()
-    if not ctx.partial_output:
-        _decided[key] = paused
-        weakref.finalize(call, _decided.pop, key, None)
-    return paused
-
-
-def _written(ctx: Any, call: Any) -> Any:
-    from pydantic_core import from_json
-
-    if ctx.partial_output and isinstance(call.args, str):
-        with contextlib.suppress(ValueError):
-            return from_json(call.args, allow_partial="trailing-strings")
-    return call.args_as_dict()
-
-
-def _processor(ctx: Any, output_tool: str) -> Any:
-    """What validates an output tool's arguments and calls its function. None if these names have moved."""
-    with contextlib.suppress(AttributeError, LookupError, TypeError):
-        return ctx.tool_manager.tools[output_tool].toolset.processors[output_tool]
-    return None
-
-
-def _output_handling(ctx: Any, output_tool: str) -> Handling:
-    return "no_work" if getattr(_processor(ctx, output_tool), "_function_schema", True) is None else "steers"
+    output_seam.patch_structured_text()
