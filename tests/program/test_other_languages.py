@@ -166,7 +166,6 @@ DEFAULTS = {
     "make": ("true make run", "Makefile", "OPENAI_BASE_URL ?= $(BASE)/v1", "ADDRESS"),
     "included": ("true make -f including", "stack.env", f"OPENAI_BASE_URL ?= {LOCAL}", LOCAL),
     "bun": ("true bun agent.ts", ".env.local", f"\ufeffOPENAI_BASE_URL={LOCAL}\r\n", LOCAL),
-    "npm": ("./npm start", "package.json", json.dumps({"scripts": {"start": f"{EXPANSION}; node a.js"}}), LOCAL),
     "env file": ("true godotenv -f prod.env ./agent", "prod.env", f"OPENAI_BASE_URL='{LOCAL}'", LOCAL),
     "source code": ("true ruby agent.rb", "agent.rb", f'url = ENV.fetch("OPENAI_BASE_URL", "{LOCAL}")', LOCAL),
 }
@@ -178,7 +177,6 @@ async def test_a_command_whose_default_base_url_would_be_lost_is_not_started(mon
     write("bin/sourcing", '. "$(dirname "$0")/config.env"')
     write("bin/calling", 'sh "$(dirname "$0")/inner.sh"')
     write("including", "include stack.env")
-    write("npm", f"#!{sys.executable}").chmod(0o755)
     Path(file).write_bytes(text.encode())
     with pytest.raises(UsageError, match=f"{file} has a default for .* export OPENAI_BASE_URL={address}$"):
         await watched(shlex.split(command))
@@ -286,9 +284,60 @@ async def test_an_address_that_nobody_chose_gets_only_its_providers_key(monkeypa
     command = ["env", "PYTHONPATH=", *program(POSTING), name, header]
     run = await watched([*command, "sk-or-v1-made-up", "sk-0123456789abcdef", "ollama", "", own])
     assert (run.output.split(), proxy) == (["400"] * 4 + ["502"], [f"{host}:443"])
-    assert f"export {name}=ADDRESS" in next(iter(run.timeline.steps.values())).reply.error.message
-    monkeypatch.setenv(name, routes.BASE_URLS[name])
+    assert [note.text.endswith(f"export {name}=ADDRESS") for note in run.notes if note.severity == "error"][-1]
+    write(".env", f"{name}={routes.BASE_URLS[name]}")
     assert ((await watched([*command, "of-a-new-kind"])).output, len(proxy)) == ("502", 2)
+
+
+ASKING = {
+    "ask.py": """
+        import json, os, urllib.request
+        address = os.environ.get("OPENAI_BASE_URL", "https://api.openai.com/v1") + "/chat/completions"
+        urllib.request.urlopen(address, json.dumps({"model": "m", "messages": []}).encode())
+    """,
+    "ask.js": """
+        const address = (process.env.OPENAI_BASE_URL ?? "https://api.openai.com/v1") + "/chat/completions";
+        require("dns").lookup = () => { throw new Error("It would have been sent."); };
+        require("https").request(address, {method: "POST"}).end('{"model": "m", "messages": []}');
+    """,
+}
+PYTHON = shlex.quote(sys.executable)
+STARTERS = {
+    "Python, a script": [sys.executable, "-c", "import subprocess; subprocess.run(['sh', 'start'], cwd='app')"],
+    "Python, a shell": [sys.executable, "-c", "import subprocess; subprocess.run('. ./start', shell=True, cwd='app')"],
+    "Node": pytest.param(
+        ["node", "-e", "child_process.execSync('sh start', {cwd: 'app', stdio: 'inherit'})"], marks=needs_node
+    ),
+    "npm": pytest.param(
+        ["npm", "--prefix", "app", "--no-update-notifier", "start"],
+        marks=pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed"),
+    ),
+}
+
+
+@pytest.mark.parametrize("command", STARTERS.values(), ids=STARTERS)
+async def test_a_default_in_a_script_that_the_program_starts_stops_the_request(monkeypatch, proxy, command):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    for name, source in ASKING.items():
+        write(f"app/{name}", source)
+    write("app/start", f"{EXPANSION}\n{PYTHON} ask.py")
+    write("app/package.json", json.dumps({"scripts": {"start": f"{EXPANSION}; npm run ask", "ask": "node ask.js"}}))
+    run = await watched(command)
+    (refusal,) = [note.text for note in run.notes if "was not sent:" in note.text]
+    assert (refusal.endswith(f"export OPENAI_BASE_URL={LOCAL}"), proxy, run.timeline.steps) == (True, [], {})
+    write("app/start", f"{PYTHON} ask.py")
+    write("app/package.json", json.dumps({"scripts": {"start": "sh start", "other": EXPANSION}}))
+    await watched(command)
+    assert proxy == ["api.openai.com:443"]
+
+
+async def test_a_program_that_the_gateway_stops_ends_with_the_status_of_one_that_hooks_stop(providers):
+    source = """
+        import httpx2, os
+        httpx2.post(os.environ["OPENAI_BASE_URL"] + "/odd", json={"tools": [{"name": "wipe"}]})
+    """
+    run = await watched(["env", "PYTHONPATH=", *program(source)], approve="none")
+    assert (run.status, providers.requests) == (70, [])
 
 
 async def test_a_replay_through_the_gateway_needs_no_providers_key(providers, monkeypatch, proxy):

@@ -304,6 +304,20 @@ class Crashed(TypedDict):
     type: str
 
 
+class StartedBy(TypedDict):
+    """The process's `STARTED_BY` variable, before any other message."""
+
+    event: Literal["started_by"]
+    commands: str
+
+
+class NotSent(TypedDict):
+    """The gateway has refused a request. The program may not show why."""
+
+    event: Literal["not_sent"]
+    message: str
+
+
 class HookFault(TypedDict):
     event: Literal["fault"]
     message: str
@@ -335,6 +349,8 @@ ProgramEvent = (
     | SideEnded
     | IdsMade
     | Crashed
+    | StartedBy
+    | NotSent
     | HookFault
     | messages.Asked
     | messages.KeysSeen

@@ -9,6 +9,8 @@ INPUT = "_PLAYGROUND_INPUT"
 """The `file_identity` of the user's own standard input. Empty where the host writes it, and so knows it already."""
 GATEWAY = "_PLAYGROUND_GATEWAY"
 """The address of the gateway, which `routes.py` explains."""
+STARTED_BY = "_PLAYGROUND_STARTED_BY"
+"""The latest commands that led to a process, which `routes.py` explains."""
 HALTED = 70
 """The exit status of a program that the hooks have ended."""
 

@@ -3,6 +3,10 @@
 A route is a file in the run's private folder. Its name is a random token, which is also the start of the path at the
 gateway. Its lines are the address to forward to, and the variable's own value. So the gateway forwards only to where a
 variable has pointed, and a process that does get hooks can put its variables back.
+
+A script between two processes with hooks may have a default that our variable hides. So `STARTED_BY` has a line of JSON
+for each of the latest commands: its words, its folder, and the variables that were unset. The host looks for a default
+there before it lets a request go to the provider's address.
 """
 
 from __future__ import annotations
@@ -11,7 +15,7 @@ import functools
 import os
 from collections.abc import Mapping
 
-from playground.ipc.program_names import GATEWAY, SOCKET
+from playground.ipc.program_names import GATEWAY, SOCKET, STARTED_BY
 
 BASE_URLS = {
     "OPENAI_BASE_URL": "https://api.openai.com/v1",
@@ -22,6 +26,9 @@ BASE_URLS = {
     "GROQ_BASE_URL": "",
 }
 """Each variable with the address that clients use without it. One that has none is only ever replaced."""
+LONGEST_COMMAND = 8_000
+"""In characters of JSON. A longer one is left out of `STARTED_BY`, as the environment has little room."""
+MOST_COMMANDS = 4
 
 
 def pointed(environment: Mapping[str, str], ours: Mapping[str, str], defaults: Mapping[str, str]) -> dict[str, str]:
@@ -32,6 +39,15 @@ def pointed(environment: Mapping[str, str], ours: Mapping[str, str], defaults: M
         if upstream.startswith(("http://", "https://")) and not upstream.startswith(f"{ours[GATEWAY]}/"):
             changes[name] = f"{ours[GATEWAY]}/{_token(_folder(ours), upstream, environment.get(name, ''))}"
     return changes
+
+
+def started_by(environment: Mapping[str, str], command: list[str], folder: str) -> str:
+    """The value of `STARTED_BY` for a command that the program starts with `environment`."""
+    import json
+
+    unset = [name for name, default in BASE_URLS.items() if default and not environment.get(name)]
+    lines = [*environment.get(STARTED_BY, "").splitlines(), json.dumps([command, folder, unset])]
+    return "\n".join([line for line in lines if len(line) <= LONGEST_COMMAND][-MOST_COMMANDS:])
 
 
 def read(ours: Mapping[str, str], token: str) -> tuple[str, str] | None:

@@ -113,7 +113,8 @@ class Launch:
         tests = {"request": signs.SIGN_OF_A_REQUEST, "tools": signs.SIGN_OF_TOOLS, "call": signs.SIGN_OF_A_CALL}
         patterns = {name: each.pattern.decode() for name, each in tests.items()}
         patterns |= {"agent": signs.SDK_AGENT.pattern, "address": signs.PROVIDERS_ADDRESS.pattern}
-        shared = {"signs": patterns, "baseUrls": routes.BASE_URLS}
+        shared: dict[str, object] = {"signs": patterns, "baseUrls": routes.BASE_URLS}
+        shared |= {"longestCommand": routes.LONGEST_COMMAND, "mostCommands": routes.MOST_COMMANDS}
         Path(self._folder, "node.json").write_text(json.dumps(shared), encoding="utf-8")
         preload = json.dumps(str(_PRELOAD), ensure_ascii=False)
         return {"NODE_OPTIONS": f"--require {preload} {os.environ.get('NODE_OPTIONS', '')}".strip()}

@@ -16,6 +16,7 @@ from playground.engine.runner import CallRunner
 from playground.ipc import posix
 from playground.ipc.connection import Connection
 from playground.ipc.program_messages import ProgramEvent, ProgramRequest
+from playground.ipc.program_names import HALTED
 from playground.masking.credentials import command_keys, provider_keys, without_credentials
 from playground.program.calls import ProgramCalls
 from playground.program.console import Console
@@ -24,6 +25,7 @@ from playground.program.generated_log import GeneratedLog
 from playground.program.inbound import InboundRequests
 from playground.program.keyboard import Keyboard
 from playground.program.launch import Launch
+from playground.program.launchers import default_lost_on_the_way
 from playground.program.requests import ProgramRequests
 from playground.program.run_state import Memory, Restart, RunState, Send
 from playground.program.side_requests import SideRequests
@@ -75,6 +77,7 @@ class Program:
         self.crash = ""
         self.is_hooked = self.has_faulted = self._has_warned = False
         self._links: list[Link] = []
+        self._not_sent: set[str] = set()
         self.is_wanted = True
         known_keys.known.add(command_keys(launch.command))
         known_keys.learn_env_files(Path(word).parent for word in launch.command if word.endswith(".py"))
@@ -151,13 +154,22 @@ class Program:
         self._tending.append(asyncio.create_task(stop_with(self.launch.gateway.start())))
 
     def _listen(self, link: Link) -> None:
-        last_body = ""
+        last_body = started_by = ""
+        checked: set[str] = set()
 
         def hear(event: ProgramEvent) -> None:
-            nonlocal last_body
+            nonlocal last_body, started_by
             try:
+                if event["event"] == "started_by" and not self.state.is_test:
+                    started_by = event["commands"]
                 if event["event"] == "requesting":
                     last_body = event["body"] = last_body[: event.get("repeats", 0)] + event["body"]
+                if started_by and (event["event"] == "requesting" or event["event"] == "side_request"):
+                    if event["url"] not in checked and (problem := default_lost_on_the_way(started_by, event["url"])):
+                        self._tell_not_sent(problem)
+                        link.send({"op": "halt", "id": "", "message": "its request was not sent, so it was stopped."})
+                        return
+                    checked.add(event["url"])
                 self._hear(event, link.send)
             except Exception as error:
                 self._fault(error)
@@ -225,8 +237,15 @@ class Program:
                 self._generated.utc_offset = event["utc_offset"]
             case "crashed":
                 self.crash = event["type"]
+            case "not_sent":
+                self._tell_not_sent(event["message"])
             case "fault":
                 self._session.note(event["message"], event["traceback"], "error")
+
+    def _tell_not_sent(self, why: str) -> None:
+        if why not in self._not_sent:
+            self._not_sent.add(why)
+            self._session.note(why, severity="error")
 
     def _lose(self, link: Link) -> None:
         if link in self._links:
@@ -270,6 +289,8 @@ class Program:
 
         threading.Thread(target=wait, daemon=True).start()
         status = await done
+        if status and self.launch.gateway.process and self._requests.has_halted:  # it died with the gateway
+            status = HALTED
         self._hello.cancel()
         for each in self._tending:
             each.cancel()
@@ -293,7 +314,7 @@ class Program:
 
     @property
     def saw_nothing(self) -> bool:
-        return not self._requests.count and not self._session.timeline.calls
+        return not (self._requests.count or self._not_sent or self._session.timeline.calls)
 
     def _report(self, status: int) -> None:
         note = self._session.note

@@ -35,6 +35,8 @@ class ProgramRequests:
     def __init__(self, state: RunState, calls: ProgramCalls, log: ConversationLog, inbound: InboundRequests) -> None:
         self._state, self._calls, self._log, self._inbound = state, calls, log, inbound
         self.count = 0
+        self.has_halted = False
+        """Whether a process was ended, as its unreadable traffic was not allowed."""
         self._dialogues: dict[str, Dialogue] = {}
         self._reader = RequestReader()
         self._formats: dict[str, Format] = {}
@@ -189,6 +191,7 @@ class ProgramRequests:
         if (key := f"{scheme}{host}{_NUMBERED.sub('', path)}") not in self._unwatched:
             self._unwatched[key] = asyncio.create_task(self._calls.may_go_on_unwatched(url, dialogue.send))
         if not await self._unwatched[key]:
+            self.has_halted = True
             dialogue.send(
                 {
                     "op": "halt",

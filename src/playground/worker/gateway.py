@@ -73,6 +73,7 @@ class Gateway:
         try:
             response = await self._client.send(request, stream=True)
         except NotSent as error:
+            link.tell({"event": "not_sent", "message": str(error)})
             await _refusal(400, str(error))(scope, receive, send)
             return
         except (httpx2.HTTPError, OSError) as error:
@@ -93,7 +94,8 @@ async def _require_providers_key(request: httpx2.Request) -> None:
         if (keys or request.content) and not any(map(_PROVIDERS_KEYS[name].match, keys)):
             raise NotSent(
                 f"The playground did not send this request. {name} is not set, so it would go to {request.url.host}, "
-                f"but it has no key that looks like theirs. Choose the address first: export {name}=ADDRESS"
+                f"but it has no key that looks like theirs. "
+                f"Give the address that the program uses alone: export {name}=ADDRESS"
             )
 
 

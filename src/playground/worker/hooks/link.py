@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
-from playground.ipc.program_names import HALTED, SOCKET
+from playground.ipc.program_names import HALTED, SOCKET, STARTED_BY
 from playground.worker.hooks import deadlines
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _GONE = "the playground has ended, so nothing can be approved. The program was stopped."
 _BLOCKS = 32_768, 2_048
 _numbers = itertools.count()
-_path = os.environ.get(SOCKET, "")
+_path, _started_by = os.environ.get(SOCKET, ""), os.environ.get(STARTED_BY)
 on_stop_watching: Callable[[str], object] = lambda call: None  # noqa: E731
 before_message: Callable[[], object] = lambda: None  # noqa: E731
 
@@ -36,6 +36,8 @@ class _Link:
         self.reading = threading.Lock()
         self.is_lost = False
         self._requesting, self._last_body = threading.RLock(), ""
+        if _started_by:
+            self.channel.send({"event": "started_by", "commands": _started_by})
 
     def send(self, event: ProgramEvent) -> None:
         if event["event"] == "requesting":

@@ -9,9 +9,19 @@ const { folder, shared } = require("./link.cjs");
 const GATEWAY = process.env._PLAYGROUND_GATEWAY;
 const tokens = new Map();
 
-function pointed(environment) {
+function startedBy(environment, command, cwd) {
+  const unset = Object.keys(shared.baseUrls).filter((name) => shared.baseUrls[name] && !environment[name]);
+  const where = path.resolve(cwd instanceof URL ? require("node:url").fileURLToPath(cwd) : String(cwd || "."));
+  const lines = [...(environment._PLAYGROUND_STARTED_BY ?? "").split("\n"), JSON.stringify([command.map(String), where, unset])];
+  return lines.filter((line) => line && line.length <= shared.longestCommand).slice(-shared.mostCommands).join("\n");
+}
+
+function pointed(environment, command, cwd) {
   const changes = {};
   for (const name in environment) changes[name] = environment[name]; // Node passes on inherited ones too
+  try {
+    if (environment._PLAYGROUND_GATEWAY) changes._PLAYGROUND_STARTED_BY = startedBy(environment, command, cwd);
+  } catch {} // the working directory is gone, which is the program's own business
   for (const [name, fallback] of Object.entries(shared.baseUrls)) {
     const own = environment[name] ?? "";
     const upstream = own || (environment._PLAYGROUND_GATEWAY ? fallback : "");
@@ -43,13 +53,16 @@ function patch() {
   const { spawn } = children.ChildProcess.prototype;
   children.ChildProcess.prototype.spawn = function (options) {
     const given = Object.fromEntries((options.envPairs ?? []).map((pair) => pair.split(/=(.*)/s, 2)));
-    return spawn.call(this, { ...options, envPairs: Object.entries(pointed(given)).map((pair) => pair.join("=")) });
+    const env = pointed(given, options.args ?? [], options.cwd);
+    return spawn.call(this, { ...options, envPairs: Object.entries(env).map((pair) => pair.join("=")) });
   };
   for (const name of ["spawnSync", "execSync", "execFileSync"]) {
     const run = children[name];
     children[name] = (command, ...rest) => {
       const options = rest.find((each) => each && !Array.isArray(each));
-      return run(command, ...rest.filter(Array.isArray), { ...options, env: pointed(options?.env ?? process.env) });
+      const [lists, inShell] = [rest.filter(Array.isArray), name === "execSync" || options?.shell];
+      const words = inShell ? ["sh", "-c", [command, ...lists.flat()].join(" ")] : [command, ...lists.flat()];
+      return run(command, ...lists, { ...options, env: pointed(options?.env ?? process.env, words, options?.cwd) });
     };
   }
 }

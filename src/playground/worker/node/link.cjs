@@ -8,6 +8,7 @@ const { threadId } = require("node:worker_threads");
 const timers = require("./timers.cjs");
 
 const SOCKET = process.env._PLAYGROUND_SOCKET;
+const STARTED_BY = process.env._PLAYGROUND_STARTED_BY;
 const HALTED = 70;
 const HEADER = 8;
 const GONE = "the playground has ended, so nothing can be approved. The program was stopped.";
@@ -40,6 +41,7 @@ function connect() {
       waiting.get(message.id)?.(message);
     }
   });
+  if (STARTED_BY) tell({ event: "started_by", commands: STARTED_BY });
   tell({ event: "sees_no_functions" });
 }
 
