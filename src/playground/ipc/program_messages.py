@@ -311,7 +311,7 @@ class StartedBy(TypedDict):
     commands: str
 
 
-class NotSent(TypedDict):
+class GatewayRefused(TypedDict):
     """The gateway has refused a request. The program may not show why."""
 
     event: Literal["not_sent"]
@@ -350,7 +350,7 @@ ProgramEvent = (
     | IdsMade
     | Crashed
     | StartedBy
-    | NotSent
+    | GatewayRefused
     | HookFault
     | messages.Asked
     | messages.KeysSeen

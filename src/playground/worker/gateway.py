@@ -40,7 +40,7 @@ _PROVIDERS_KEYS = {
 """How the keys begin that each variable's default address takes."""
 
 
-class NotSent(Exception):
+class _ForeignKey(Exception):
     """A request that may have been meant for another address."""
 
 
@@ -72,7 +72,7 @@ class Gateway:
     async def _forward(self, request: httpx2.Request, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             response = await self._client.send(request, stream=True)
-        except NotSent as error:
+        except _ForeignKey as error:
             link.tell({"event": "not_sent", "message": str(error)})
             await _refusal(400, str(error))(scope, receive, send)
             return
@@ -92,7 +92,7 @@ async def _require_providers_key(request: httpx2.Request) -> None:
     for name in request.extensions.get("unset", ()):
         keys = outgoing.Outgoing(request.method, str(request.url), request.headers, None).keys
         if (keys or request.content) and not any(map(_PROVIDERS_KEYS[name].match, keys)):
-            raise NotSent(
+            raise _ForeignKey(
                 f"The playground did not send this request. {name} is not set, so it would go to {request.url.host}, "
                 f"but it has no key that looks like theirs. "
                 f"Give the address that the program uses alone: export {name}=ADDRESS"
