@@ -123,6 +123,18 @@ async def test_an_exception_in_a_partial_run_is_the_calls(providers):
     assert [(call.status, call.error.type) for call in run.calls] == [("error", "ZeroDivisionError")]
 
 
+async def test_a_replay_says_that_a_difference_may_come_from_partial_runs(providers):
+    providers.script += [[["final_result", {"user": "mira"}]]]
+    source = """
+    runs = []
+    def count(user: str): return runs.append(user) or len(runs)
+    asyncio.run(main("openai-chat:gpt-4.1", count))
+"""
+    run = await watched(command := agent(source))
+    again = await watched(command, tape=Tape(store.read(run.session.path).timeline), approve="all")
+    assert "partial_output" in verdict(again.program)[-1]
+
+
 OTHER_WAYS = """
     class Whose(BaseModel):
         user: str

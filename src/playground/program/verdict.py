@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 
 from playground.ipc import posix
+from playground.program.outcomes import ALSO_PARTIAL
 from playground.program.program import Program
 from playground.replay.comparison import Difference
 from playground.replay.replayer import difference_lines
@@ -14,10 +15,24 @@ from playground.text import call_line, count, one_line
 
 _SHOWN = 3
 _MOST_WORDS = 5_000
+_IN_ONE_PIECE = (
+    "An output function ran on parts of a streamed reply, which a replay gives in one piece. "
+    "If that is the cause, have it return early when ctx.partial_output is set."
+)
 
 
 def verdict(program: Program) -> list[str]:
     """The first difference, once the program has exited. Empty if there was none."""
+    lines, tape = _first_difference(program), program.state.tape
+    assert tape
+    return [*lines, _IN_ONE_PIECE] if lines and any(map(_shows_partial_run, tape.events)) else lines
+
+
+def _shows_partial_run(event: ev.Event) -> bool:
+    return event.partial if event.type == "proposed" else event.type == "finished" and ALSO_PARTIAL in event.notes
+
+
+def _first_difference(program: Program) -> list[str]:
     state, tape = program.state, program.state.tape
     assert tape
     if first := state.failure or next(iter(state.changes), None):
