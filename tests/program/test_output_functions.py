@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from support import Person, environments
-from support.programs import copy_programs, program, watched
+from support.programs import Watched, copy_programs, program, watched
 from support.providers import in_turn
 
 from playground.engine.approval import Decision
@@ -124,7 +124,7 @@ async def test_an_exception_in_a_partial_run_is_the_calls(providers):
 
 
 async def test_a_replay_says_that_a_difference_may_come_from_partial_runs(providers):
-    providers.script += [[["final_result", {"user": "mira"}]]]
+    providers.script += [[["final_result", {"user": "a name that is cut in two"}]]]
     source = """
     runs = []
     def count(user: str): return runs.append(user) or len(runs)
@@ -183,3 +183,8 @@ async def test_a_replay_runs_no_part_of_a_function_that_was_denied(providers):
     run = await watched(command := agent(IN_TEXT), approve="none")
     again = await watched(command, tape=Tape(store.read(run.session.path).timeline), approve="all")
     assert (len(run.calls) > 1, ran(run), ran(again)) == (True, [], [])
+    renamed = agent(f"    close_account.__name__ = 'shut'\n{IN_TEXT}")
+    tape = Tape(store.read(run.session.path).timeline, ["response_format"])
+    saved_run = Watched(renamed, Person(*[Decision("deny")] * 9), tape)
+    saved_run.program.state.trusts_tape = True
+    assert (ran(await saved_run.ended()), saved_run.calls[0].tool) == ([], "shut")

@@ -97,9 +97,7 @@ class ProgramCalls:
             old, steers, ran_unasked = expected.old, expected.steers, expected.ran_unasked
         elif tape and not caution:
             old = tape.loose_call(spec.name, source.written, output == "partial")
-            # Format 1 of saved runs may have no call at all for an output function.
-            is_unrecorded = output == "partial" or (output == "whole" and not (old or tape.next_output(spec.name)))
-            ran_unasked = is_unrecorded and not tape.has_gone_live
+            ran_unasked = bool(output and not old and tape.may_lack(spec.name, output == "partial"))
         precedent = Precedent.of(state, old, steers, ran_unasked)
         if (arguments := precedent.arguments(state, source.written)) is None:
             arguments = source.written if approved_as is None else approved_as.arguments or {}

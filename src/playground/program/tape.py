@@ -280,6 +280,17 @@ class Tape:
         named = [call for call in self._loose if call.tool == tool]
         return next((call for call in named if not call.proposed.partial), named[-1] if named else None)
 
+    def may_lack(self, output_function: str, is_partial: bool) -> bool:
+        """Whether a run of it that is not in the recording is no difference.
+
+        Partial runs depend on how a stream is cut, and format 1 of saved runs may have no call for it at all.
+        """
+        if self.has_gone_live:
+            return False
+        if self.next_output(output_function):
+            return is_partial
+        return not any(each.type == "finished" and each.status == "denied" for each in self.events)
+
     def same_call(self, asked: ModelCall) -> Call | None:
         """A recorded call that the model has now made again, word for word. It is decided as it was then."""
         return None if (arguments := asked.parsed()) is None else self.loose_call(asked.name, arguments)
