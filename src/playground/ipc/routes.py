@@ -4,9 +4,9 @@ A route is a file in the run's private folder. Its name is a random token, which
 gateway. Its lines are the address to forward to, and the variable's own value. So the gateway forwards only to where a
 variable has pointed, and a process that does get hooks can put its variables back.
 
-A script between two processes with hooks may have a default that our variable hides. So `STARTED_BY` has a line of JSON
-for each of the latest commands: its words, its folder, and the variables that were unset. The host looks for a default
-there before it lets a request go to the provider's address.
+A script between two processes with hooks may have a default that our variable hides. So `STARTED_BY` has the latest
+commands, each as JSON: its words, its folder, and the variables that were unset. The host looks for a default there
+before it lets a request go to the provider's address. They are URL-encoded, which is safe in a shell and can be masked.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ BASE_URLS = {
 }
 """Each variable with the address that clients use without it. One that has none is only ever replaced."""
 LONGEST_COMMAND = 8_000
-"""In characters of JSON. A longer one is left out of `STARTED_BY`, as the environment has little room."""
+"""In characters. A longer one is left out of `STARTED_BY`, as the environment has little room."""
 MOST_COMMANDS = 4
 
 
@@ -44,10 +44,11 @@ def pointed(environment: Mapping[str, str], ours: Mapping[str, str], defaults: M
 def started_by(environment: Mapping[str, str], command: list[str], folder: str) -> str:
     """The value of `STARTED_BY` for a command that the program starts with `environment`."""
     import json
+    from urllib.parse import quote
 
     unset = [name for name, default in BASE_URLS.items() if default and not environment.get(name)]
-    lines = [*environment.get(STARTED_BY, "").splitlines(), json.dumps([command, folder, unset])]
-    return "\n".join([line for line in lines if len(line) <= LONGEST_COMMAND][-MOST_COMMANDS:])
+    entries = [*environment.get(STARTED_BY, "").split(","), quote(json.dumps([command, folder, unset]))]
+    return ",".join([each for each in entries if 0 < len(each) <= LONGEST_COMMAND][-MOST_COMMANDS:])
 
 
 def read(ours: Mapping[str, str], token: str) -> tuple[str, str] | None:

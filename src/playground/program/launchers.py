@@ -16,6 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from playground.errors import UsageError
 from playground.ipc import routes
@@ -59,8 +60,8 @@ def require_no_own_default(command: Sequence[str], urls: BaseUrls) -> None:
 
 def default_lost_on_the_way(started_by: str, url: str) -> str:
     """Why a process must not send a request, if a command that led to it has a default for that address."""
-    for line in started_by.split("\n"):
-        command, folder, unset = json.loads(line)
+    for entry in started_by.split(","):
+        command, folder, unset = json.loads(unquote(entry))
         asked = {name: routes.BASE_URLS[name] for name in unset if url.startswith(routes.BASE_URLS[name])}
         if asked and command and (problem := _lost_default(command, Path(folder), asked)):
             return f"A request was not sent: {problem}"

@@ -8,12 +8,14 @@ const { folder, shared } = require("./link.cjs");
 
 const GATEWAY = process.env._PLAYGROUND_GATEWAY;
 const tokens = new Map();
+const percent = (sign) => `%${sign.charCodeAt(0).toString(16)}`;
 
 function startedBy(environment, command, cwd) {
   const unset = Object.keys(shared.baseUrls).filter((name) => shared.baseUrls[name] && !environment[name]);
   const where = path.resolve(cwd instanceof URL ? require("node:url").fileURLToPath(cwd) : String(cwd || "."));
-  const lines = [...(environment._PLAYGROUND_STARTED_BY ?? "").split("\n"), JSON.stringify([command.map(String), where, unset])];
-  return lines.filter((line) => line && line.length <= shared.longestCommand).slice(-shared.mostCommands).join("\n");
+  const entry = encodeURIComponent(JSON.stringify([command.map(String), where, unset]));
+  const entries = [...(environment._PLAYGROUND_STARTED_BY ?? "").split(","), entry.replace(/[!'()*]/g, percent)];
+  return entries.filter((each) => each && each.length <= shared.longestCommand).slice(-shared.mostCommands).join(",");
 }
 
 function pointed(environment, command, cwd) {
