@@ -2,13 +2,12 @@
 
 import json
 import shutil
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY, playground, until, write
+from support import REPOSITORY, playground, write
+from support.mcp_servers import free_port, serving
 
 from playground.toolbox import mcp_configs
 
@@ -28,19 +27,9 @@ SSE_SERVER = """
 
 @pytest.fixture
 async def sse_port(project):
-    def listening():
-        assert process.poll() is None
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with subprocess.Popen([sys.executable, write("old.py", SSE_SERVER), str(port)]) as process:
-        try:
-            await until(listening)
-            yield port
-        finally:
-            process.kill()
+    write("server.py", SSE_SERVER)
+    async with serving(port := free_port()):
+        yield port
 
 
 @pytest.mark.slow
