@@ -63,6 +63,8 @@ class Lines(ScrollView):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._frame = self.scroll_offset.y, self.width, self.rich_style  # too slow to work out for each line
+        if self._frame[1] != self._drawn_width:  # Textual sends no Show or Resize to what appears during a scroll
+            self.call_later(self._fit)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
