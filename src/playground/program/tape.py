@@ -88,6 +88,7 @@ class Tape:
         self.values = NewValues(_generated_in(timeline, self.events, self._skipped))
         self.side_requests = [each for each in self.events if isinstance(each, ev.SideRequest)]
         self.status = next((each.status for each in self.events if isinstance(each, ev.ProgramExited)), 0)
+        self._has_denial = any(each.type == "finished" and each.status == "denied" for each in self.events)
         self.unseen: list[tuple[Difference, Call]] = []
         for event in self.events:
             if isinstance(event, ev.Noted) and event.kind == "input":
@@ -289,7 +290,7 @@ class Tape:
             return False
         if self.next_output(output_function):
             return is_partial
-        return not any(each.type == "finished" and each.status == "denied" for each in self.events)
+        return not self._has_denial
 
     def same_call(self, asked: ModelCall) -> Call | None:
         """A recorded call that the model has now made again, word for word. It is decided as it was then."""

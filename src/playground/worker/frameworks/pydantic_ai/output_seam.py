@@ -50,10 +50,10 @@ def patch_structured_text() -> None:
 
     @around(ObjectOutputProcessor, "call")
     async def _(call: Any, processor: Any, output: Any, *, run_context: Any, **options: Any) -> Any:
-        from playground.worker.hooks import values
-
         if run_context.tool_name or not _functions(processor, run_context.partial_output):
             return await call(processor, output, run_context=run_context, **options)
+        from playground.worker.hooks import values
+
         name, written, function = processor.object_def.name, values.shown(output), None
         if schema := processor._function_schema:
             name, function = schema.function.__name__, schema.function
